@@ -1,8 +1,9 @@
 """Array handling for the loop through time, where each sequence of a batch is a column."""
 
+import functools
 import itertools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,23 +21,40 @@ def as_columns(bias: Array, batch: int) -> Array:
     return bias[:, None] if batch == 1 else bias[:, None].repeat(batch, 1)
 
 
+@functools.lru_cache
+def cutter(rows: int, blocks: int) -> Callable[[Array], tuple[Array, ...]]:
+    """A function that cuts that many rows into equal blocks. Cells call it at every step."""
+    if rows % blocks:
+        raise ValueError(f"expected rows that can be cut into {blocks} equal blocks; got {rows}")
+    size = rows // blocks
+    cuts = [slice(i * size, (i + 1) * size) for i in range(blocks)]
+    return operator.itemgetter(*cuts) if blocks > 1 else lambda whole: (whole,)
+
+
+@functools.lru_cache(8)
+def ones(length: int, dtype: np.dtype[Any]) -> Array:
+    """Shared between callers, so never write to it."""
+    return np.ones(length, dtype)
+
+
 def each_product(weight: Array, bias: Array, x: Array) -> Iterator[Array]:
     """Yield weight @ x[t] + bias for each t. No step waits for another, so many go at once."""
     at_once = 1 + BLOCK // (bias.size + 1)
     for start in range(0, len(x), at_once):
         block = x[start : start + at_once]
-        # With one feature, * gives the same as @, and NumPy's @ is very slow at it.
-        products = weight * block if x.shape[1] == 1 else weight @ block
-        products += bias
+        if x.shape[2] == 1:  # one sequence: its steps are the rows of a single product
+            products = block[:, :, 0].dot(weight.T)[:, :, None]
+        else:  # With one feature, * gives the same as @, and NumPy's @ is very slow at it.
+            products = weight * block if x.shape[1] == 1 else weight @ block
+        products += bias[None]
         yield from itertools.islice(products, len(products))  # iterating to its end is slow
 
 
 def select(real: Mask, state: Any, otherwise: Any) -> Any:
     """A State with the columns of `state` where `real` is true, and the rest from `otherwise`."""
-    count = np.count_nonzero(real)
-    if count in (0, len(real)):
-        return state if count else otherwise
-    return state._make([np.where(real, a, b) for a, b in zip(state, otherwise)])
+    if 0 not in real.tobytes():  # the quickest way to ask whether all are true
+        return state
+    return type(state)(*map(np.where, itertools.repeat(real), state, otherwise))
 
 
 def as_matrix(sequence: Array) -> Array:

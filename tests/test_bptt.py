@@ -5,6 +5,7 @@ import pytest
 
 from scratchrnn import GRU, LSTM, RNN
 from scratchrnn.checking import compare_with_pytorch
+from scratchrnn.layers import stretches
 
 
 def adder(**options):
@@ -99,3 +100,22 @@ def test_a_vanished_gradient_starts_again_at_an_earlier_output():
     d_output[[0, 199]] = 1
     grads = layer.backward(layer.forward(np.ones((200, 1))), d_output)
     np.testing.assert_array_equal(grads.input, d_output)
+
+
+def test_steps_that_no_gradient_reaches_are_skipped():
+    layer, visited = adder(), []
+    layer.params["weight_hh_l0"] = [[0]]
+    layer.cell.activation_slope = lambda h: visited.append(h.item()) or np.ones_like(h)
+    d_output = np.zeros((320, 1))
+    d_output[[0, 319]] = 1
+    layer.backward(layer.forward(np.arange(320)[:, None]), d_output)
+    assert visited[::-1] == [*range(32), *range(288, 320)]
+
+
+@pytest.mark.parametrize("make", [RNN, LSTM, GRU])
+def test_the_short_stretches_of_a_large_batch_agree_with_pytorch(make):
+    layer = make(2, 64, bidirectional=True, dtype=np.float64, seed=0)
+    rng = np.random.default_rng(0)
+    x, lengths = rng.normal(size=(11, 2100, 2)), rng.integers(1, 12, 2100)
+    assert 2 * stretches._length(len(layer.params["weight_hh_l0"]), 2100) < 11
+    assert max(compare_with_pytorch(layer, x, lengths).values()) < 1e-10

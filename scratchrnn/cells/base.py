@@ -17,9 +17,8 @@ from abc import ABC, abstractmethod
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from scratchrnn.activations import Array
+from scratchrnn.columns import cutter, ones
 
 
 class State(NamedTuple):
@@ -82,11 +81,12 @@ class Cell(ABC):
         return type(self).__name__
 
 
-def per_gate(rows: Array, gates: int) -> Array:
+def per_gate(rows: Array, gates: int) -> tuple[Array, ...]:
     """Cut (gates * hidden, batch) into one (hidden, batch) block per gate, without copying."""
-    return rows.reshape(gates, len(rows) // gates, rows.shape[1])
+    return cutter(len(rows), gates)(rows)
 
 
 def sum_columns(d: Array) -> Array:
     """The gradient of a column that was added to every column. Faster than d.sum(axis=1)."""
-    return d @ np.ones(d.shape[1], d.dtype)
+    total: Array = d.dot(ones(d.shape[1], d.dtype))
+    return total

@@ -19,7 +19,7 @@ from scratchrnn.checking.report import Report, Row
 from scratchrnn.layers import Embedding, Layer
 from scratchrnn.layers.base import Lengths, Seed
 from scratchrnn.layers.sequential import leaves
-from scratchrnn.machine import tuned
+from scratchrnn.machine import one_thread
 
 NUDGE = 1e-6
 TOLERANCE = 1e-6  # as a share of the largest gradient in the block
@@ -29,7 +29,7 @@ DIRECTIONS = 12
 SIDESTEP = 1e-4  # how far to move from a point that may lie on a kink
 
 
-@tuned
+@one_thread()
 def check_gradients(
     model: Layer,
     x: ArrayLike | None = None,

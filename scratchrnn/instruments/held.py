@@ -15,7 +15,7 @@ from scratchrnn.activations import Array
 from scratchrnn.cells import Cell, Products, Weights
 from scratchrnn.instruments.selection import chosen
 from scratchrnn.instruments.watch import Assignment, watch
-from scratchrnn.layers import Recurrent, checks
+from scratchrnn.layers import Recurrent
 from scratchrnn.layers.base import Lengths
 from scratchrnn.layers.results import RecurrentRun
 
@@ -40,20 +40,20 @@ class HeldLayer(Recurrent):
     def forward(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
     ) -> RecurrentRun:
-        return Recurrent.forward(self._ready_for(x), x, state, lengths, training)
+        return Recurrent.forward(self._ready_for(x, lengths), x, state, lengths, training)
 
     def infer(self, x: ArrayLike, state: Any = None, lengths: Lengths = None) -> tuple[Array, Any]:
-        return Recurrent.infer(self._ready_for(x), x, state, lengths)
+        return Recurrent.infer(self._ready_for(x, lengths), x, state, lengths)
 
     def holds_in(self, layer: int, reverse: bool) -> list[Hold]:
         return [each for each in self.holds if (each.layer, each.reverse) == (layer, reverse)]
 
-    def _ready_for(self, x: ArrayLike) -> Recurrent:
-        shape = checks.sequence(x, self.input_size, self.batch_first).shape
-        steps = shape[-2 if self.batch_first else 0]
+    def _ready_for(self, x: ArrayLike, lengths: Lengths) -> Recurrent:
+        _, layout = self._checked_input(x, lengths)
         ready = self
         for layer, reverse in {(each.layer, each.reverse) for each in self.holds}:
-            cell = HeldCell(self.cells[layer][reverse], self.holds_in(layer, reverse), steps)
+            holds = self.holds_in(layer, reverse)
+            cell = HeldCell(self.cells[layer][reverse], holds, layout.steps, layout.longest)
             ready = ready.with_cell(cell, layer, reverse)
         return ready
 
@@ -74,7 +74,7 @@ class HeldStep(NamedTuple):
 class HeldCell(Cell):
     """Runs a watched cell. A cell is never told the time, so this one counts its steps."""
 
-    def __init__(self, cell: Cell, holds: list[Hold], steps: int) -> None:
+    def __init__(self, cell: Cell, holds: list[Hold], steps: int, longest: int) -> None:
         vars(self).update(gates=cell.gates, state_type=cell.state_type, own_bias=cell.own_bias)
         self.cell = watch(cell, self._replace)
         self.variables = {
@@ -85,6 +85,7 @@ class HeldCell(Cell):
         for each in holds:
             for t in chosen("steps", each.steps, steps):
                 schedule[t].append(each)
+        del schedule[longest:]  # the loop leaves out the steps that are all padding
         # Inference may cut a batch into parts, and then goes through all the steps for each.
         self.coming = itertools.cycle(schedule[::-1] if holds[0].reverse else schedule)
         self.now: list[Hold] = []

@@ -18,10 +18,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from scratchrnn.activations import Array, softmax, softmax_backward, tanh, tanh_slope
 from scratchrnn.layers import checks, initial
 from scratchrnn.layers.base import Gradients, Layer, Lengths, Run, Seed
-from scratchrnn.machine import tuned
+from scratchrnn.machine import one_thread
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(repr=False)
 class AttentionRun(Run):
     attention: Array  # (batch, steps): each step's share of the output, and 0 in padding
 
@@ -42,7 +42,7 @@ class Attention(Layer):
         }
         super().__init__({name: array.astype(dtype) for name, array in arrays.items()})
 
-    @tuned
+    @one_thread()
     def forward(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
     ) -> AttentionRun:
@@ -56,9 +56,9 @@ class Attention(Layer):
         attention = softmax(score)
         output = (attention[..., None] * x).sum(axis=-2)  # (batch, input_size)
 
-        return AttentionRun(output, None, (x, key), self.stamp(), attention)
+        return AttentionRun(output, (x, key), self.stamp(), attention)
 
-    @tuned
+    @one_thread()
     def backward(self, run: AttentionRun, d_output: ArrayLike, d_state: Any = None) -> Gradients:
         """Undo `forward`, last line first. Padding had no share, so its gradients come out 0."""
         d_output = self.checked_gradient(run, d_output)
@@ -87,7 +87,7 @@ class Attention(Layer):
         # x is used twice, to be averaged and to be scored, so its gradient is a sum of two terms.
         d_x = d_direct + d_through_key
 
-        return Gradients(d_x, None, {"weight": d_weight, "bias": d_bias, "query": d_query})
+        return Gradients(d_x, {"weight": d_weight, "bias": d_bias, "query": d_query})
 
     def _checked_input(self, x: ArrayLike, lengths: Lengths) -> tuple[Array, Any]:
         """Our own copy of x, and (batch, steps), true in padding. One sequence has no batch."""

@@ -9,6 +9,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -22,23 +23,31 @@ Seed: TypeAlias = "int | np.random.Generator | None"
 Lengths: TypeAlias = ArrayLike | None
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(repr=False)
 class Run:
     """The result of a forward pass, and what its backward pass will need."""
 
     output: Array
-    state: Any  # the final state; None for a layer that has none
     saved: Any
     stamp: tuple[Parameters, int]  # which weights made this run
 
+    @cached_property
+    def state(self) -> Any:
+        """The final state, if the layer has one. It is put together when first asked for."""
+        return None
 
-@dataclass(slots=True, repr=False)
+
+@dataclass(repr=False)
 class Gradients:
     """The gradient of the loss for all that went into a forward pass, each in its own shape."""
 
     input: Any  # None where the input is indices
-    state: Any  # of the initial state
     params: dict[str, Array]
+
+    @cached_property
+    def state(self) -> Any:
+        """The gradient of the initial state, if the layer has one."""
+        return None
 
 
 class Layer(ABC):
@@ -58,9 +67,8 @@ class Layer(ABC):
         """From the gradients of run.output and run.state, find all the others."""
 
     def infer(self, x: ArrayLike, state: Any = None, lengths: Lengths = None) -> tuple[Array, Any]:
-        """The output and the final state, with dropout off and no record kept."""
-        run = self.forward(x, state, lengths)
-        return run.output, run.state
+        """The output, with dropout off and no record kept, and a stateful layer's final state."""
+        return self.forward(x, state, lengths).output, None
 
     def __call__(self, x: ArrayLike, state: Any = None, lengths: Lengths = None) -> Any:
         """Inference. A recurrent layer returns (output, state); any other, the output."""

@@ -11,22 +11,29 @@ from scratchrnn.columns import Mask
 
 Shape = tuple[int, ...]
 
+FLOAT32 = np.dtype(np.float32)
+
 
 def numbers(name: str, value: Any, dtype: DTypeLike, shape: Shape | None = None) -> Array:
     """`value` as an array of `dtype`. It may be the caller's own array, so never write to it."""
-    array = as_array(name, value)
-    if array.dtype.kind not in "fiub":
-        came = "None" if value is None else f"values of type {array.dtype}"
-        raise ValueError(f"expected {name} to hold real numbers; got {came}")
+    array = real_array(name, value)
     if shape is not None and array.shape != shape:
         raise ValueError(f"expected {name} of shape {shape}; got {array.shape}")
-    return array.astype(dtype, copy=False)
+    return array if array.dtype is dtype else array.astype(dtype, copy=False)
 
 
 def floats(name: str, value: Any) -> Array:
     """For code with no weights to set the precision: float32 stays, all else becomes float64."""
-    array = as_array(name, value)
-    return numbers(name, array, np.float32 if array.dtype == np.float32 else np.float64)
+    array = real_array(name, value)
+    return array if array.dtype == FLOAT32 else array.astype(np.float64, copy=False)
+
+
+def real_array(name: str, value: Any) -> Array:
+    array = value if type(value) is np.ndarray else as_array(name, value)
+    if array.dtype.kind not in "fiub":
+        came = "None" if value is None else f"values of type {array.dtype}"
+        raise ValueError(f"expected {name} to hold real numbers; got {came}")
+    return array
 
 
 def as_array(name: str, value: Any) -> NDArray[Any]:
@@ -75,30 +82,32 @@ def float_type(dtype: Any) -> np.dtype[np.floating]:
     raise ValueError(f"expected dtype np.float32 or np.float64; got {dtype!r}")
 
 
-def real_steps(lengths: Any, steps: int, batch: int) -> Mask | None:
-    """(steps, batch), true where a step is real and false in padding. None if nothing is padded."""
+def real_steps(lengths: Any, steps: int, batch: int) -> tuple[int, Mask | None]:
+    """The longest length, and (longest, batch): false in padding. None if there is none left."""
     if lengths is None:
-        return None
-    lengths = np.atleast_1d(lengths)
+        return steps, None
+    lengths = np.array(lengths, copy=None, ndmin=1)
     if lengths.shape != (batch,):
         raise ValueError(f"expected {batch} lengths, one per sequence; got shape {lengths.shape}")
     if batch == 0:
-        return None
+        return steps, None
     if lengths.dtype.kind not in "iu":
         raise ValueError(
             f"expected lengths to be whole numbers; got values of type {lengths.dtype}"
         )
-    shortest, longest = lengths.min(), lengths.max()
+    shortest, longest = lengths.item(lengths.argmin()), lengths.item(lengths.argmax())
     if shortest < 1 or longest > steps:
         wrong = shortest if shortest < 1 else longest
         raise ValueError(f"expected lengths from 1 to {steps}, the number of steps; got {wrong}")
-    return None if shortest == steps else np.arange(steps)[:, None] < lengths
+    return longest, None if shortest == longest else np.arange(longest)[:, None] < lengths
 
 
 def padding(lengths: Any, batch: int, steps: int) -> Mask:
     """(batch, steps), true in padding: `real_steps` for code that has samples along axis 0."""
-    real = real_steps(lengths, steps, batch)
-    return np.zeros((batch, steps), bool) if real is None else ~real.T
+    longest, real = real_steps(lengths, steps, batch)
+    mask = np.ones((batch, steps), bool)
+    mask[:, :longest] = False if real is None else ~real.T
+    return mask
 
 
 def indices(name: str, value: Any, size: int) -> NDArray[np.integer]:
@@ -113,7 +122,7 @@ def indices(name: str, value: Any, size: int) -> NDArray[np.integer]:
 
 def sequence(value: Any, features: int, batch_first: bool) -> Array:
     """A recurrent layer's input, in whatever type of number it came."""
-    x = as_array("x", value)
+    x = real_array("x", value)
     if x.ndim not in (2, 3) or x.shape[-1] != features:
         axes = "batch, steps" if batch_first else "steps, batch"
         raise ValueError(
@@ -122,7 +131,7 @@ def sequence(value: Any, features: int, batch_first: bool) -> Array:
         )
     if x.shape[1 if batch_first and x.ndim == 3 else 0] == 0:
         raise ValueError(f"expected at least 1 step; got an empty sequence of shape {x.shape}")
-    return numbers("x", x, x.dtype)
+    return x
 
 
 def direction(layer: int, reverse: bool, layers: int, directions: int) -> int:

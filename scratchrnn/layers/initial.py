@@ -58,6 +58,6 @@ def cell_weights(
         # An open forget gate lets gradients travel far from the first training step on.
         forget, gates = cell.gates.index("forget"), len(cell.gates)
         value = checks.finite_numbers("forget_bias", forget_bias, np.float64, ())
-        per_gate(weights["bias_ih"][:, None], gates)[forget] = value
-        per_gate(weights["bias_hh"][:, None], gates)[forget] = 0
+        per_gate(weights["bias_ih"][:, None], gates)[forget].fill(value)
+        per_gate(weights["bias_hh"][:, None], gates)[forget].fill(0)
     return weights

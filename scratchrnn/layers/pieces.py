@@ -46,12 +46,12 @@ def infer(
         return run(x, states, layout.real)
 
     rows = layout.directions * layout.hidden
-    outputs = np.empty((steps, rows, batch), layout.dtype) if want_outputs else None
+    outputs = np.zeros((layout.steps, rows, batch), layout.dtype) if want_outputs else None
     for first in range(0, batch, width):
         some = slice(first, first + width)
         carried = [[s._make(part[:, some] for part in s) for s in layer] for layer in states]
         for t in range(0, steps, length):
-            now = slice(t, t + length)
+            now = slice(t, min(t + length, steps))
             real = None if layout.real is None else layout.real[now, some]
             piece, carried = run(x[now, :, some], carried, real)
             if outputs is not None:

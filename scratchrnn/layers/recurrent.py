@@ -12,15 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from scratchrnn.activations import Array
-from scratchrnn.cells.base import Cell, Weights
-from scratchrnn.columns import as_columns
+from scratchrnn.cells.base import Cell
 from scratchrnn.layers import checks, initial, pieces, stack
 from scratchrnn.layers.base import Layer, Lengths, Seed
 from scratchrnn.layers.directions import Direction
 from scratchrnn.layers.layout import Layout
+from scratchrnn.layers.pass_weights import PassWeights, pytorch_key
 from scratchrnn.layers.results import RecurrentGradients, RecurrentRun
 from scratchrnn.layers.simple import dropout_mask
-from scratchrnn.machine import tuned
+from scratchrnn.machine import one_thread_for
 
 
 class Recurrent(Layer):
@@ -86,8 +86,9 @@ class Recurrent(Layer):
             self.keys[layer].append(keys)
             arrays |= {keys[name]: array.astype(dtype) for name, array in drawn.items()}
         super().__init__(arrays)
+        self.weights = [[PassWeights(keys, arrays) for keys in layer] for layer in self.keys]
+        self.largest = max(array.size for array in arrays.values())
 
-    @tuned
     def forward(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
     ) -> RecurrentRun:
@@ -99,12 +100,12 @@ class Recurrent(Layer):
         if training and self.dropout:
             draw_dropout = functools.partial(dropout_mask, p=self.dropout, rng=self.rng)
 
-        outputs, finals, records = stack.forward(
-            layers, x, layout.real, draw_dropout, self.return_sequences, remember=True
-        )
-        return RecurrentRun(*layout.result(outputs, finals), records, self.stamp(), layout)
+        with one_thread_for(self.largest * layout.longest * layout.batch):
+            outputs, finals, records = stack.forward(
+                layers, x, layout.real, draw_dropout, self.return_sequences, remember=True
+            )
+        return RecurrentRun(layout.output(outputs, finals), records, self.stamp(), layout)
 
-    @tuned
     def backward(
         self, run: RecurrentRun, d_output: ArrayLike, d_state: Any = None
     ) -> RecurrentGradients:
@@ -116,22 +117,21 @@ class Recurrent(Layer):
         else:
             layout.add_to_finals(d_finals[-1], d_output)
 
-        d_x, passes = stack.backward(run.saved, d_outputs, d_finals)
+        with one_thread_for(self.largest * layout.longest * layout.batch):
+            d_x, passes = stack.backward(run.saved, d_outputs, d_finals)
 
-        d_params = {}
-        for keys, found in zip(itertools.chain(*self.keys), itertools.chain(*passes)):
-            d_bias = found.weights["bias"]  # b = b_ih + b_hh, unless the cell has its own bias
-            d_weights = {"bias_ih": d_bias, "bias_hh": d_bias.copy(), **found.weights}
-            for name, key in keys.items():
-                d_params[key] = checks.weight_gradient(d_weights, name, self.params.arrays[key])
-        d_initial = layout.from_states([[found.initial for found in layer] for layer in passes])
-        return RecurrentGradients(layout.from_columns(d_x), d_initial, d_params, passes, layout)
+        d_params: dict[str, Array] = {}
+        for i, layer in enumerate(passes):
+            for j, found in enumerate(layer):
+                self.weights[i][j].name_gradients(found.weights, d_params)
+        return RecurrentGradients(layout.from_columns(d_x), d_params, passes, layout)
 
-    @tuned
     def infer(self, x: ArrayLike, state: Any = None, lengths: Lengths = None) -> tuple[Array, Any]:
         x, layout = self._checked_input(x, lengths)
         states = layout.to_states("state", state)
-        return layout.result(*pieces.infer(self._start, x, states, layout, self.return_sequences))
+        with one_thread_for(self.largest * layout.longest * layout.batch):
+            outputs, finals = pieces.infer(self._start, x, states, layout, self.return_sequences)
+        return layout.output(outputs, finals), layout.from_states(finals)
 
     def __call__(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None
@@ -154,31 +154,32 @@ class Recurrent(Layer):
     def _checked_input(self, x: ArrayLike, lengths: Lengths) -> tuple[Array, Layout]:
         """A view of x as (steps, features, batch), and the shapes of this call."""
         x = checks.sequence(x, self.input_size, self.batch_first)
-        batch = 1 if x.ndim == 2 else x.shape[0 if self.batch_first else 1]
-        sizes = (batch, self.num_layers, len(self.cells[0]), self.hidden_size)
-        layout = Layout(x.ndim == 3, self.batch_first, *sizes, self.cell.state_type, self.dtype)
-        x = layout.to_columns(x)
-        layout.real = checks.real_steps(lengths, len(x), batch)
-        return x, layout
+        if x.ndim == 2:
+            steps, batch = len(x), 1
+        elif self.batch_first:
+            batch, steps, _ = x.shape
+        else:
+            steps, batch, _ = x.shape
+        layout = Layout(
+            x.ndim == 3,
+            self.batch_first,
+            steps,
+            batch,
+            self.num_layers,
+            len(self.cells[0]),
+            self.hidden_size,
+            self.cell.state_type,
+            self.dtype,
+            *checks.real_steps(lengths, steps, batch),
+        )
+        return layout.to_columns(x), layout
 
     def _start(self, states: list[list[Any]], batch: int) -> list[list[Direction]]:
         """Each layer's and direction's cell, weights and initial state."""
-        return [
-            [Direction(cell, self._weights(keys, batch), state) for cell, keys, state in zip(*row)]
-            for row in zip(self.cells, self.keys, states)
-        ]
-
-    def _weights(self, keys: dict[str, str], batch: int) -> Weights:
-        """The weights as the cell sees them: cells/base.py says what becomes of the two biases."""
-        arrays = {name: self.params.arrays[key] for name, key in keys.items()}
-        if not self.bias:
-            arrays["bias_ih"] = arrays["bias_hh"] = np.zeros(len(arrays["hh"]), self.dtype)
-        b_ih, b_hh = arrays.pop("bias_ih"), arrays.pop("bias_hh")
-        if self.cell.own_bias:
-            return Weights(**arrays, bias=as_columns(b_ih, batch), bias_hh=as_columns(b_hh, batch))
-        return Weights(**arrays, bias=as_columns(b_ih + b_hh, batch))
-
-
-def pytorch_key(name: str, layer: int, reverse: bool) -> str:
-    prefix = "weight_" if name in ("ih", "hh") else ""
-    return f"{prefix}{name}_l{layer}{'_reverse' if reverse else ''}"
+        layers: list[list[Direction]] = []
+        for i, cells in enumerate(self.cells):
+            layers.append([])
+            for j, cell in enumerate(cells):
+                weights = self.weights[i][j].for_cell(self.cell.own_bias, batch)
+                layers[i].append(Direction(cell, weights, states[i][j]))
+        return layers

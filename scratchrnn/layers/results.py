@@ -1,6 +1,8 @@
 """What a recurrent layer's passes return, with every step's gates and gradients within reach."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from scratchrnn import bptt
 from scratchrnn.activations import Array
@@ -9,11 +11,16 @@ from scratchrnn.layers.base import Gradients, Run
 from scratchrnn.layers.layout import Layout
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(repr=False)
 class RecurrentRun(Run):
     """`gates` and `states` are laid out like the output of one direction, with NaN in padding."""
 
     layout: Layout
+
+    @cached_property
+    def state(self) -> Any:
+        finals = [[record.states[-1] for record in layer.records] for layer in self.saved]
+        return self.layout.from_states(finals)
 
     def record(self, layer: int = 0, reverse: bool = False) -> bptt.Record:
         """The loop's own record: (hidden, batch) arrays, in the order that it visited them."""
@@ -37,10 +44,14 @@ class RecurrentRun(Run):
         return self.layout.states_over_time(self.record(layer, reverse).states, reverse)
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(repr=False)
 class RecurrentGradients(Gradients):
     passes: list[list[bptt.Gradients]]  # [layer][direction]
     layout: Layout
+
+    @cached_property
+    def state(self) -> Any:
+        return self.layout.from_states([[each.initial for each in layer] for layer in self.passes])
 
     def states(self, layer: int = 0, reverse: bool = False) -> dict[str, Array]:
         """The gradient that reached each of `run.states()`: the cell's `d_next` at every step."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -14,12 +15,16 @@ from scratchrnn.layers.base import Gradients, Layer, Lengths, Run
 from scratchrnn.layers.parameters import Parameters
 from scratchrnn.layers.recurrent import Recurrent
 from scratchrnn.layers.simple import Embedding
-from scratchrnn.machine import tuned
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(repr=False)
 class ModelRun(Run):
     padding: Mask | None  # (batch, steps): where the input was set to 0
+    stateful: list[int]  # which layers have a state
+
+    @cached_property
+    def state(self) -> Any:
+        return [self.saved[i].state for i in self.stateful]
 
     @property
     def layers(self) -> list[Any]:
@@ -27,9 +32,14 @@ class ModelRun(Run):
         return list(self.saved)
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(repr=False)
 class ModelGradients(Gradients):
     layers: list[Any]  # each layer's own gradients
+    stateful: list[int]
+
+    @cached_property
+    def state(self) -> Any:
+        return [self.layers[i].state for i in self.stateful]
 
 
 class Sequential(Layer):
@@ -39,7 +49,8 @@ class Sequential(Layer):
         if not layers or not all(isinstance(layer, Layer) for layer in layers):
             raise TypeError(f"expected layers, as in Sequential(first, second); got {layers!r}")
         self.layers = layers
-        self.stateful = any(layer.stateful for layer in layers)
+        self.with_state = [i for i, layer in enumerate(layers) if layer.stateful]
+        self.stateful = bool(self.with_state)
         inner = list(leaves(self))
         if len({id(layer.params) for layer in inner}) < len(inner):
             raise ValueError("expected distinct layers; got the same layer twice. Make a new one")
@@ -55,45 +66,51 @@ class Sequential(Layer):
                     f"expected a sequence for {over_time[-1]!r} to read; got one row per sample "
                     f"from {layer!r}. Only the last recurrent layer may set return_sequences=False"
                 )
-        arrays = _numbered([layer.params.arrays for layer in layers])
+        # For each layer: its own name for a weight -> the model's
+        self.names = [{own: f"{i}.{own}" for own in layer.params} for i, layer in enumerate(layers)]
+        arrays = {
+            name: layer.params[own]
+            for layer, names in zip(layers, self.names)
+            for own, name in names.items()
+        }
         if len(dtypes := {array.dtype.name for array in arrays.values()}) > 1:
             raise ValueError(f"expected all layers to have one dtype; got {sorted(dtypes)}")
         self.params = Parameters(arrays, parts=tuple(layer.params for layer in layers))
 
-    @tuned
     def forward(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
     ) -> ModelRun:
         x, padding = self._without_padding(x, lengths)
-        runs = []
-        for layer, own_state in zip(self.layers, self._one_each("state", state)):
-            runs.append(layer.forward(x, own_state, lengths, training))
-            x = runs[-1].output
-        states = [run.state for layer, run in zip(self.layers, runs) if layer.stateful]
-        return ModelRun(runs[-1].output, states, runs, self.stamp(), padding)
+        states, runs = self._one_each("state", state), []
+        for i, layer in enumerate(self.layers):
+            runs.append(layer.forward(x, states[i], lengths, training))
+            x = runs[i].output
+        return ModelRun(runs[-1].output, runs, self.stamp(), padding, self.with_state)
 
-    @tuned
     def backward(self, run: ModelRun, d_output: ArrayLike, d_state: Any = None) -> ModelGradients:
         d_x = self.checked_gradient(run, d_output)
         d_finals = self._one_each("d_state", d_state)
         found: list[Gradients] = []
-        for layer, own_run, d_final in zip(self.layers[::-1], run.saved[::-1], d_finals[::-1]):
-            found.insert(0, layer.backward(own_run, d_x, d_final))
+        for i in reversed(range(len(self.layers))):
+            found.insert(0, self.layers[i].backward(run.saved[i], d_x, d_finals[i]))
             d_x = found[0].input  # this layer's input was the output of the one before
         if run.padding is not None and d_x is not None:
             d_x[run.padding] = 0
-        d_states = [grads.state for layer, grads in zip(self.layers, found) if layer.stateful]
-        return ModelGradients(d_x, d_states, _numbered([grads.params for grads in found]), found)
 
-    @tuned
+        d_params = {}
+        for i, names in enumerate(self.names):
+            for own, gradient in found[i].params.items():
+                d_params[names[own]] = gradient
+        return ModelGradients(d_x, d_params, found, self.with_state)
+
     def infer(self, x: Any, state: Any = None, lengths: Lengths = None) -> tuple[Array, Any]:
         x, _ = self._without_padding(x, lengths)
-        states = []
-        for layer, own_state in zip(self.layers, self._one_each("state", state)):
-            x, final = layer.infer(x, own_state, lengths)
+        states, finals = self._one_each("state", state), []
+        for i, layer in enumerate(self.layers):
+            x, final = layer.infer(x, states[i], lengths)
             if layer.stateful:
-                states.append(final)
-        return x, states
+                finals.append(final)
+        return x, finals
 
     def __call__(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, return_state: bool = False
@@ -137,16 +154,17 @@ class Sequential(Layer):
 
     def _one_each(self, name: str, state: Any) -> list[Any]:
         """Deal the recurrent layers' states out among all the layers."""
+        states = [None] * len(self.layers)
         if state is None:
-            return [None] * len(self.layers)
-        wanted = sum(layer.stateful for layer in self.layers)
-        if not isinstance(state, list | tuple) or len(state) != wanted:
+            return states
+        if not isinstance(state, (list, tuple)) or len(state) != len(self.with_state):
             raise ValueError(
-                f"expected {name} as a list of {wanted}, one entry for each recurrent layer; "
-                f"got {checks.describe(state)}"
+                f"expected {name} as a list of {len(self.with_state)}, one entry for each "
+                f"recurrent layer; got {checks.describe(state)}"
             )
-        states = iter(state)
-        return [next(states) if layer.stateful else None for layer in self.layers]
+        for n, i in enumerate(self.with_state):
+            states[i] = state[n]
+        return states
 
 
 def leaves(model: Layer) -> Iterator[Layer]:
@@ -156,7 +174,3 @@ def leaves(model: Layer) -> Iterator[Layer]:
             yield from leaves(layer)
     else:
         yield model
-
-
-def _numbered(per_layer: list[dict[str, Array]]) -> dict[str, Array]:
-    return {f"{i}.{name}": a for i, arrays in enumerate(per_layer) for name, a in arrays.items()}

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from scratchrnn.activations import Array, relu, relu_slope
+from scratchrnn.cells import sum_columns
 from scratchrnn.layers import checks, initial
 from scratchrnn.layers.base import Gradients, Layer, Lengths, Run, Seed
-from scratchrnn.machine import tuned
+from scratchrnn.machine import one_thread_for
 
 
 class Linear(Layer):
@@ -36,29 +37,39 @@ class Linear(Layer):
             arrays["bias"] = initial.draw("bias", (out_features,), in_features, init, rng)
         super().__init__({name: array.astype(dtype) for name, array in arrays.items()})
 
-    @tuned
     def forward(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
     ) -> Run:
-        weight = self.params["weight"]
-        x = checks.numbers("x", x, weight.dtype)
+        weights = self.params.arrays
+        x = checks.numbers("x", x, weights["weight"].dtype)
         if x.shape[-1:] != (self.in_features,):
             raise ValueError(f"expected x of shape (..., {self.in_features}); got {x.shape}")
-        rows = x.copy().reshape(-1, self.in_features)  # a copy, in case the caller reuses x
-        output = rows @ weight.T
+        x = x.copy()  # in case the caller reuses it
+        with one_thread_for(x.size * self.out_features):
+            output = _times(x, weights["weight"].T)
         if self.bias:
-            output += self.params["bias"]
-        return Run(output.reshape(*x.shape[:-1], self.out_features), None, rows, self.stamp())
+            output += weights["bias"]
+        return Run(output, x, self.stamp())
 
-    @tuned
     def backward(self, run: Run, d_output: ArrayLike, d_state: Any = None) -> Gradients:
-        d_rows = self.checked_gradient(run, d_output).reshape(-1, self.out_features)
-        # output = rows @ weight.T + bias
-        d_params = {"weight": d_rows.T @ run.saved}
-        if self.bias:
-            d_params["bias"] = d_rows.sum(axis=0)
-        d_x = d_rows @ self.params["weight"]
-        return Gradients(d_x.reshape(*run.output.shape[:-1], self.in_features), None, d_params)
+        d_output = self.checked_gradient(run, d_output)
+        # output = x @ weight.T + bias
+        rows = run.saved.reshape(-1, self.in_features)
+        d_columns = d_output.reshape(-1, self.out_features).T
+        with one_thread_for(rows.size * self.out_features):
+            d_params = {"weight": _times(d_columns, rows)}
+            if self.bias:
+                d_params["bias"] = sum_columns(d_columns)
+            d_x = _times(d_output, self.params.arrays["weight"])
+        return Gradients(d_x, d_params)
+
+
+def _times(x: Array, matrix: Array) -> Array:
+    """x @ matrix, as one product however many axes x has. `dot` takes less time to start."""
+    if x.ndim > 2:
+        return _times(x.reshape(-1, len(matrix)), matrix).reshape(*x.shape[:-1], matrix.shape[1])
+    product: Array = x.dot(matrix)
+    return product
 
 
 class ReLU(Layer):
@@ -71,10 +82,10 @@ class ReLU(Layer):
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
     ) -> Run:
         output = relu(checks.floats("x", x))
-        return Run(output, None, relu_slope(output), self.stamp())
+        return Run(output, relu_slope(output), self.stamp())
 
     def backward(self, run: Run, d_output: ArrayLike, d_state: Any = None) -> Gradients:
-        return Gradients(self.checked_gradient(run, d_output) * run.saved, None, {})
+        return Gradients(self.checked_gradient(run, d_output) * run.saved, {})
 
 
 def dropout_mask(x: Array, p: float, rng: np.random.Generator) -> Array:
@@ -96,11 +107,11 @@ class Dropout(Layer):
     ) -> Run:
         x = checks.floats("x", x)
         mask = dropout_mask(x, self.p, self.rng) if training else 1.0
-        return Run(x * mask, None, mask, self.stamp())
+        return Run(x * mask, mask, self.stamp())
 
     def backward(self, run: Run, d_output: ArrayLike, d_state: Any = None) -> Gradients:
         # output = x * mask, with the very mask that forward drew
-        return Gradients(self.checked_gradient(run, d_output) * run.saved, None, {})
+        return Gradients(self.checked_gradient(run, d_output) * run.saved, {})
 
 
 class Embedding(Layer):
@@ -122,10 +133,10 @@ class Embedding(Layer):
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
     ) -> Run:
         indices = checks.indices("x", x, self.num_embeddings).copy()
-        return Run(self.params["weight"].take(indices, axis=0), None, indices, self.stamp())
+        return Run(self.params["weight"].take(indices, axis=0), indices, self.stamp())
 
     def backward(self, run: Run, d_output: ArrayLike, d_state: Any = None) -> Gradients:
         d_rows = self.checked_gradient(run, d_output)
         d_weight = np.zeros_like(self.params["weight"])
         np.add.at(d_weight, run.saved, d_rows)  # d_weight[x] += ... would count a repeat only once
-        return Gradients(None, None, {"weight": d_weight})
+        return Gradients(None, {"weight": d_weight})

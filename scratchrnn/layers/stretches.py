@@ -5,6 +5,7 @@ so the result is that of one call. But each stretch fits in the CPU's cache, and
 can see whether the gradient has vanished.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -12,31 +13,43 @@ import numpy as np
 from scratchrnn import bptt
 from scratchrnn.activations import Array
 
-STRETCH = 32  # steps
+STEPS = 32  # in a stretch, or fewer where steps are large, as long as it still has ...
+COLUMNS = 2**10  # ... this many columns, over which to share the cost of adding to d_weights
+NUMBERS = 2**19  # ... and this many numbers, over which to share the cost of a call
 
 
 def backward(record: bptt.Record, d_outputs: Array | None, d_state: Any) -> bptt.Gradients:
-    if len(record.steps) <= 2 * STRETCH:
+    cell, weights, x, real, steps, states = record
+    length = _length(*weights.bias.shape)
+    if len(steps) <= 2 * length:
         return bptt.backward(record, d_outputs, d_state)
 
-    cell, weights, x, real, steps, states = record
     d_x = np.zeros(x.shape, x.dtype)
     d_weights: dict[str, Array] = {}
     d_states = [d_state._make(map(np.zeros_like, d_state))] * len(steps)
+    vanished = False
 
-    for end in range(len(steps), 0, -STRETCH):
-        now = slice(max(end - STRETCH, 0), end)
+    for end in range(len(steps), 0, -length):
+        now = slice(max(end - length, 0), end)
+        own_d_outputs = None if d_outputs is None else d_outputs[now]
+        if vanished and (own_d_outputs is None or not own_d_outputs.any()):
+            continue  # no gradient comes in, so these steps would only add zeros
+
         own_real = None if real is None else real[now]
         part = bptt.Record(cell, weights, x[now], own_real, steps[now], states[now])
-        found = bptt.backward(part, None if d_outputs is None else d_outputs[now], d_state)
+        found = bptt.backward(part, own_d_outputs, d_state)
         d_x[now], d_states[now] = found.x, found.states
         d_weights = {name: d_weights.get(name, 0) + d for name, d in found.weights.items()}
-
         d_state = _without_tiny(found.initial)
-        if not np.any(d_state) and (d_outputs is None or not d_outputs[: now.start].any()):
-            break  # earlier steps would only add zeros
+        vanished = not any(d.any() for d in d_state)
 
     return bptt.Gradients(d_x, d_state, d_weights, d_states)
+
+
+@functools.lru_cache
+def _length(rows: int, batch: int) -> int:
+    """The steps in a stretch, given the shape of a step's products."""
+    return min(STEPS, 1 + max(COLUMNS, NUMBERS // rows) // max(batch, 1))
 
 
 def _without_tiny(d_state: Any) -> Any:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from scratchrnn.activations import Array
 from scratchrnn.layers import checks
-from scratchrnn.machine import tuned
+from scratchrnn.machine import one_thread
 
 CHUNK = 2**21  # numbers copied out of the windows at a time
 
@@ -27,7 +27,7 @@ def seasonal(past: ArrayLike, season: int, horizon: int = 1) -> Array:
     return past[:, np.arange(checks.count("horizon", horizon)) % season - season]
 
 
-@tuned
+@one_thread()
 def least_squares(x_train: ArrayLike, y_train: ArrayLike, x: ArrayLike) -> Array:
     """A weighted sum of every number in the window, plus a constant. Gaps in y are left out."""
     x_train, x = np.asarray(x_train), np.asarray(x)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scratchrnn.activations import Array
 from scratchrnn.layers import Layer, checks
 from scratchrnn.layers.base import Lengths, Seed
-from scratchrnn.machine import tuned
+from scratchrnn.machine import one_thread
 from scratchrnn.training.losses import Loss, mse
 from scratchrnn.training.optimizers import Adam, DivergedError, Optimizer, clip_by_norm
 from scratchrnn.training.samples import Samples
@@ -27,7 +27,7 @@ class History:
     stopped_early: bool = False
 
 
-@tuned
+@one_thread()
 def fit(
     model: Layer,
     x: ArrayLike,

@@ -7,15 +7,18 @@ far less than a few small ones for each weight.
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from scratchrnn.activations import Array
 from scratchrnn.layers import Gradients, Layer, checks
-from scratchrnn.machine import tuned
+from scratchrnn.machine import one_thread_for
 
 G = TypeVar("G", bound=Gradients)
+
+DOT = 32  # OpenBLAS shares out a dot product this many times sooner than a matrix product
 
 
 class DivergedError(FloatingPointError, ValueError):
@@ -36,38 +39,46 @@ class Optimizer(ABC):
         self.params = model.params
         self.lr = checks.between("lr", lr, 0)
         self.vector = np.zeros(sum(array.size for array in self.params.values()), model.dtype)
-        ends = np.cumsum([array.size for array in self.params.values()]).tolist()
-        self.spans = list(map(slice, [0, *ends], ends))  # where each weight lies in the vector
 
     @abstractmethod
-    def change(self, gradient: Array) -> Array:
-        """What to subtract from the weights. `gradient` is ours to overwrite."""
+    def to_change(self, gradient: Array) -> None:
+        """Overwrite the gradient with what to subtract from the weights."""
 
-    @tuned
     def step(self, grads: Gradients) -> None:
         """Move the model's weights, in place, against the gradients from its `backward`."""
         arrays = self.params.arrays
         if not isinstance(grads, Gradients) or grads.params.keys() != arrays.keys():
             came = list(grads.params) if isinstance(grads, Gradients) else type(grads).__name__
             raise ValueError(f"expected what backward() returns, for {list(arrays)}; got {came}")
-        parts = []
-        for name, array in arrays.items():
-            part = grads.params[name]
-            if part.shape != array.shape:
-                raise ValueError(f"expected {name} of shape {array.shape}; got {part.shape}")
-            parts.append(part.ravel())
+        for name, part in self.parts.items():
+            gradient = grads.params[name]
+            if gradient.shape != part.shape:
+                raise ValueError(f"expected {name} of shape {part.shape}; got {gradient.shape}")
+            part[...] = gradient
 
-        gradient = _finite("The gradient's length", np.concatenate(parts, out=self.vector))
-        change = _finite("The step's length", self.change(gradient))
-        for array, span in zip(arrays.values(), self.spans):
-            array -= change[span].reshape(array.shape)
+        with one_thread_for(DOT * self.vector.size):
+            _check_length("The gradient's length", self.vector)
+            self.to_change(self.vector)
+            _check_length("The step's length", self.vector)
+        for name, part in self.parts.items():
+            arrays[name] -= part
         self.params.changed()
 
+    @cached_property
+    def parts(self) -> dict[str, Array]:
+        """For each weight, a view of its place in the vector."""
+        ends = np.cumsum([array.size for array in self.params.values()])
+        places = zip(self.params.items(), np.split(self.vector, ends))
+        return {name: place.reshape(array.shape) for (name, array), place in places}
 
-def _finite(what: str, vector: Array) -> Array:
+    def __getstate__(self) -> dict[str, Any]:
+        """A copied view would be cut off from the copied vector, so a copy makes its own."""
+        return {name: value for name, value in vars(self).items() if name != "parts"}
+
+
+def _check_length(what: str, vector: Array) -> None:
     if not math.isfinite(np.vdot(vector, vector)):
         raise DivergedError(what)
-    return vector
 
 
 class SGD(Optimizer):
@@ -78,9 +89,10 @@ class SGD(Optimizer):
         self.momentum = checks.between("momentum", momentum, 0, 1)
         self.velocity = np.zeros_like(self.vector)
 
-    def change(self, gradient: Array) -> Array:
-        self.velocity = self.momentum * self.velocity + gradient
-        return self.lr * self.velocity
+    def to_change(self, gradient: Array) -> None:
+        self.velocity *= self.momentum
+        self.velocity += gradient
+        np.multiply(self.lr, self.velocity, out=gradient)
 
 
 class Adam(Optimizer):
@@ -101,7 +113,7 @@ class Adam(Optimizer):
         self.sum_of_squares = np.zeros_like(self.vector)  # likewise, by beta2
         self.counts = (0.0, 0.0)  # how many gradients each sum holds, with the same fading
 
-    def change(self, gradient: Array) -> Array:
+    def to_change(self, gradient: Array) -> None:
         beta1, beta2 = self.betas
         self.sum *= beta1
         self.sum += gradient
@@ -113,16 +125,15 @@ class Adam(Optimizer):
         # lr * (sum / count1) / (sqrt(sum_of_squares / count2) + eps), with no new arrays
         root = np.sqrt(self.sum_of_squares, out=gradient)
         root += self.eps * math.sqrt(count2)
-        change: Array = np.divide(self.sum, root, out=root)
+        change = np.divide(self.sum, root, out=root)
         change *= self.lr * math.sqrt(count2) / count1
-        return change
 
 
-@tuned
 def gradient_norm(grads: Gradients) -> float:
     """The length of all the weights' gradients, taken as one vector."""
     vector = np.concatenate(list(grads.params.values()), None, dtype=np.float64)
-    return math.sqrt(np.vdot(vector, vector))
+    with one_thread_for(DOT * vector.size):
+        return math.sqrt(np.vdot(vector, vector))
 
 
 def clip_by_norm(grads: G, max_norm: float) -> G:

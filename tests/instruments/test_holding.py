@@ -226,3 +226,11 @@ def test_only_a_gated_recurrent_layer_can_be_held():
         hold(RNN(1, 1), "forget", 0)
     with pytest.raises(TypeError, match=r"model\[0\]"):
         hold(Sequential(LSTM(1, 1, batch_first=True)), "forget", 0)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_steps_count_from_the_start_when_every_sequence_is_short(reverse):
+    twin = hold(LSTM(2, 3, bidirectional=True, seed=0), "output", 0, steps=[1, 5], reverse=reverse)
+    output, _ = twin(normal(6, 2, 2), lengths=[4, 3])
+    own = output[:, 0, 3:] if reverse else output[:, 0, :3]
+    assert own.any(axis=1).tolist() == [True, False, True, True, False, False]

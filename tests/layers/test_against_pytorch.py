@@ -16,6 +16,7 @@ LAYOUTS = {  # name -> shape of x, batch_first, lengths
     "batch first": ((4, 5, 3), True, None),
     "time first, padded": ((5, 4, 3), False, [2, 5, 1, 4]),
     "batch first, padded": ((4, 5, 3), True, [3, 1, 4, 3]),
+    "all equally short": ((5, 2, 3), False, [3, 3]),
     "unbatched": ((5, 3), False, None),
     "unbatched, batch first": ((5, 3), True, None),
     "one step, one feature": ((1, 4, 1), False, None),

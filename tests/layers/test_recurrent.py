@@ -97,12 +97,13 @@ def test_an_empty_batch_gives_zero_gradients():
 
 @pytest.mark.parametrize("bidirectional", [False, True])
 @pytest.mark.parametrize("sequences", [False, True])
-def test_inference_in_pieces_equals_a_forward_pass(monkeypatch, bidirectional, sequences):
+@pytest.mark.parametrize("longest", [11, 7])
+def test_inference_in_pieces_equals_a_forward_pass(monkeypatch, bidirectional, sequences, longest):
     monkeypatch.setattr(pieces, "STEP_NUMBERS", 1)
     monkeypatch.setattr(pieces, "PIECE_NUMBERS", 300)
     rng = np.random.default_rng(0)
     layer = LSTM(2, 3, 2, True, False, 0, bidirectional, sequences, np.float64, seed=0)
-    x, lengths = rng.normal(size=(11, 70, 2)), rng.integers(1, 12, 70)
+    x, lengths = rng.normal(size=(11, 70, 2)), rng.integers(1, longest + 1, 70)
     state = tuple(rng.normal(size=(2, 4 if bidirectional else 2, 70, 3)))
     (output, final), run = layer(x, state, lengths), layer.forward(x, state, lengths)
     np.testing.assert_allclose(output, run.output, atol=1e-14)
@@ -119,6 +120,34 @@ def test_inference_memory_does_not_grow_with_the_steps(monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.1 * peaks[1]
+
+
+@pytest.mark.parametrize("lengths", [[2, 3, 1], [3, 3, 3]])
+def test_steps_that_are_all_padding_are_not_run(lengths):
+    layer = LSTM(2, 4, bidirectional=True, seed=0)
+    run, short = layer.forward(X, lengths=lengths), layer.forward(X[:3], lengths=lengths)
+    grads = layer.backward(run, np.ones((5, 3, 8)))
+    assert len(run.record().steps) == 3
+    assert (run.output.shape, grads.input.shape) == ((5, 3, 8), X.shape)
+    assert not run.output[3:].any()
+    assert not grads.input[3:].any()
+    for reverse in (False, True):
+        gate = run.gates(reverse=reverse)["forget"]
+        np.testing.assert_equal(gate[:3], short.gates(reverse=reverse)["forget"])
+        np.testing.assert_equal(gate[3:], np.full((2, 3, 4), np.nan))
+        np.testing.assert_equal(grads.states(reverse=reverse)["c"][3:], gate[3:])
+
+
+def test_a_final_state_is_the_callers_to_keep_and_change():
+    layer = GRU(2, 4, return_sequences=False, seed=0)
+    run = layer.forward(X)
+    final = layer(X)[1]
+    run.output[:] = 0
+    layer.params["bias_ih_l0"] += 1
+    np.testing.assert_array_equal(run.state, final)
+    run.state[0, 1] = 0
+    assert not run.state[0, 1].any()
+    np.testing.assert_array_equal(run.states()["h"][-1], final[0])
 
 
 class LeakyStep(NamedTuple):

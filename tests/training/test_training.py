@@ -1,3 +1,5 @@
+import copy
+import pickle
 import sys
 
 import numpy as np
@@ -136,3 +138,17 @@ def test_the_progress_bar_is_for_terminals(capsys, monkeypatch, terminal):
     fit(model(), X, Y, epochs=2)
     out, err = capsys.readouterr()
     assert (out, "epoch" in err) == ("", terminal)
+
+
+@pytest.mark.parametrize("make", [Adam, lambda net: SGD(net, 0.1, momentum=0.5)])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda both: pickle.loads(pickle.dumps(both))])
+def test_a_copy_of_a_model_and_its_optimiser_trains_on_alike(make, clone):
+    net = model()
+    optimizer = make(net)
+    fit(net, X, Y, optimizer=optimizer, epochs=1, seed=0)
+    twin, twin_optimizer = clone((net, optimizer))
+    before = twin(X)
+    fit(net, X, Y, optimizer=optimizer, epochs=2, seed=1)
+    fit(twin, X, Y, optimizer=twin_optimizer, epochs=2, seed=1)
+    np.testing.assert_array_equal(twin(X), net(X))
+    assert (twin(X) != before).any()

@@ -37,10 +37,10 @@ class RecordedCell(HeldCell):
         self, cell: Cell, holds: list[Hold], steps: int, reverse: bool, units: list[int]
     ) -> None:
         nothing = Hold("", 0, [], [], reverse=reverse)
-        super().__init__(cell, holds or [nothing], steps)
+        super().__init__(cell, holds or [nothing], steps, steps)
         self.units = units
-        self.times = list(range(steps))[:: -1 if reverse else 1]  # of the input, in our order
-        self.visited = {"forward": 0, "backward": 0}
+        self.times = iter(range(steps)[:: -1 if reverse else 1])  # of the input, in our order
+        self.time_of: dict[int, int] = {}  # by the id of a Step: going back, some may be skipped
         self.lines: dict[str, dict[Any, Line]] = {"forward": {}, "backward": {}}
         self.methods = {name: inspect.unwrap(getattr(type(cell), name)) for name in self.lines}
         self.trees = {name: parse(method) for name, method in self.methods.items()}
@@ -53,14 +53,16 @@ class RecordedCell(HeldCell):
         self.loop = list(equations.assignments(parse(bptt.backward)))
 
     def forward(self, from_input: Array, previous: Any, weights: Weights) -> tuple[Any, HeldStep]:
-        self.hidden = len(previous.h)
+        self.hidden, self.t = len(previous.h), next(self.times)
         self._enter("forward", from_input, previous, weights)
         self._list("forward", "start", {"from_input": from_input, **_named("previous.", previous)})
         state, step = super().forward(from_input, previous, weights)
         self._list("forward", "end", _named("", state))
+        self.time_of[id(step)] = self.t
         return state, step
 
     def backward(self, d_next: Any, step: HeldStep, weights: Weights) -> tuple[Any, Products]:
+        self.t = self.time_of[id(step)]
         self._enter("backward", d_next, step.own_step, weights)
         self._join(d_next, dict(sys._getframe(1).f_locals))  # our caller is bptt.backward
         d_previous, products = super().backward(d_next, step, weights)
@@ -75,9 +77,6 @@ class RecordedCell(HeldCell):
         return [lines[key] for key in keys]
 
     def _enter(self, method: str, *arguments: Any) -> None:
-        count = self.visited[method]
-        self.visited[method] += 1
-        self.t = self.times[count if method == "forward" else -1 - count]
         function = self.methods[method]
         self.scope: Scope = function.__globals__ | dict(
             zip(function.__code__.co_varnames, (self.cell, *arguments))

@@ -212,7 +212,7 @@ def test_a_gradient_that_vanished_says_so(show):
     tab = show(explore(layer, np.ones((70, 2))).html)
     press(tab, "Backward")
     tab.locator("#time").fill("2")
-    assert "stopped early" in tab.inner_text("#sentence")
+    assert "skipped this step" in tab.inner_text("#sentence")
 
 
 def test_names_stay_text_and_pages_in_one_notebook_keep_apart(show):

@@ -158,3 +158,15 @@ def test_an_exploding_gradient_is_shown():
 def test_refusals(layer, x, options, message):
     with pytest.raises(ValueError, match=message):
         explore(layer, x, **options)
+
+
+def test_steps_keep_their_places_when_the_backward_pass_skips_some():
+    layer = RNN(2, 3, dtype=np.float64, seed=0)
+    layer.params["weight_hh_l0"] = np.zeros((3, 3))
+    x = np.random.default_rng(0).standard_normal((100, 2))
+    target = layer(x)[0]
+    target[5] += 1  # the only step with any error
+    page = explore(layer, x, target=target)
+    d_a = page.data["numbers"][line(page, "d_a", "backward")["results"][0]["numbers"]]
+    assert [t for t, row in enumerate(d_a) if any(row)] == [5]
+    assert d_a[50] == []

@@ -30,7 +30,7 @@ const ALWAYS = {
   unseen: () =>
     "Python could not find this cell's source, so it has no equations to show. Define it in a file or a notebook.",
   skipped: () =>
-    "The gradient fell to exactly 0 before it got this far, so the loop stopped early.",
+    "The gradient fell to exactly 0 before it got this far, so the loop skipped this step.",
   join: () => {
     const first = state.t === order("backward")[0];
     if (frame().terms) {
