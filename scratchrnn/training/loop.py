@@ -115,16 +115,20 @@ def _train(
     clip: float | None,
 ) -> float:
     """One epoch. Returns its mean loss."""
-    total, seen = 0.0, 0
-    for batch in batches:
-        x, y, lengths = samples[batch]
+
+    # A function, so that one step's record is freed before the next is made, in the same memory.
+    def step(x: Array, y: Any, lengths: Lengths) -> float:
         run = model.forward(x, lengths=lengths, training=True)
         value, d_output = _without_padding(loss, run.output, y, lengths)
         if not math.isfinite(value):
             raise DivergedError("The loss")
         grads = model.backward(run, d_output)
         optimizer.step(grads if clip is None else clip_by_norm(grads, clip))
-        total += value * len(batch)
+        return value
+
+    total, seen = 0.0, 0
+    for batch in batches:
+        total += step(*samples[batch]) * len(batch)
         seen += len(batch)
     return total / seen
 
