@@ -20,7 +20,7 @@ ONE = np.array(1, np.float32)
 
 def sigmoid(a: Array) -> Array:
     """1 / (1 + exp(-a)), between 0 and 1. As (tanh(a / 2) + 1) / 2, it cannot overflow."""
-    y = tanh(HALF * a)  # between -1 and 1
+    y = np.tanh(HALF * a)  # between -1 and 1
     y += ONE
     y *= HALF
     return y
@@ -31,7 +31,9 @@ def sigmoid_slope(y: Array) -> Array:
     return y * (ONE - y)
 
 
-tanh: Callable[[Array], Array] = np.tanh  # between -1 and 1
+def tanh(a: Array) -> Array:
+    """Between -1 and 1."""
+    return np.tanh(a)
 
 
 def tanh_slope(y: Array) -> Array:

@@ -1,9 +1,8 @@
 """Array handling for the loop through time, where each sequence of a batch is a column."""
 
-import functools
 import itertools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,40 +20,31 @@ def as_columns(bias: Array, batch: int) -> Array:
     return bias[:, None] if batch == 1 else bias[:, None].repeat(batch, 1)
 
 
-@functools.lru_cache
-def cutter(rows: int, blocks: int) -> Callable[[Array], tuple[Array, ...]]:
-    """A function that cuts that many rows into equal blocks. Cells call it at every step."""
-    if rows % blocks:
-        raise ValueError(f"expected rows that can be cut into {blocks} equal blocks; got {rows}")
-    size = rows // blocks
-    cuts = [slice(i * size, (i + 1) * size) for i in range(blocks)]
-    return operator.itemgetter(*cuts) if blocks > 1 else lambda whole: (whole,)
-
-
-@functools.lru_cache(8)
-def ones(length: int, dtype: np.dtype[Any]) -> Array:
-    """Shared between callers, so never write to it."""
-    return np.ones(length, dtype)
-
-
 def each_product(weight: Array, bias: Array, x: Array) -> Iterator[Array]:
     """Yield weight @ x[t] + bias for each t. No step waits for another, so many go at once."""
+    _, features, batch = x.shape
     at_once = 1 + BLOCK // (bias.size + 1)
     for start in range(0, len(x), at_once):
         block = x[start : start + at_once]
-        if x.shape[2] == 1:  # one sequence: its steps are the rows of a single product
+        # All three give weight @ block, which NumPy is slow at when a size is 1.
+        if batch == 1:
             products = block[:, :, 0].dot(weight.T)[:, :, None]
-        else:  # With one feature, * gives the same as @, and NumPy's @ is very slow at it.
-            products = weight * block if x.shape[1] == 1 else weight @ block
-        products += bias[None]
+        elif features == 1:
+            products = weight * block
+        else:
+            products = weight @ block
+        products += bias[None]  # (1, rows, batch): the same for every step
         yield from itertools.islice(products, len(products))  # iterating to its end is slow
 
 
 def select(real: Mask, state: Any, otherwise: Any) -> Any:
     """A State with the columns of `state` where `real` is true, and the rest from `otherwise`."""
-    if 0 not in real.tobytes():  # the quickest way to ask whether all are true
+    if np.count_nonzero(real) == len(real):
         return state
-    return type(state)(*map(np.where, itertools.repeat(real), state, otherwise))
+    parts = []
+    for i, part in enumerate(state):  # h, and the LSTM's c
+        parts.append(np.where(real, part, otherwise[i]))
+    return type(state)(*parts)
 
 
 def as_matrix(sequence: Array) -> Array:
@@ -79,7 +69,9 @@ def side_by_side(pairs: Sequence[tuple[Array, Array]], real: Mask | None) -> tup
 
     firsts, seconds = zip(*pairs)
     joined = join(firsts)
-    return joined, joined if all(map(operator.is_, firsts, seconds)) else join(seconds)
+    if all(map(operator.is_, firsts, seconds)):  # the LSTM and the RNN give one array twice
+        return joined, joined
+    return joined, join(seconds)
 
 
 class AllSteps:

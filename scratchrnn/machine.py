@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-SMALL = 2**18  # multiplications: OpenBLAS keeps a smaller matrix product on one thread by itself
+# Below this many multiplications, OpenBLAS keeps a product on one thread by itself.
+SMALL_MATRICES = 2**18
+SMALL_VECTORS = 10_000
 
 _limiting = threading.Lock()  # held by the outermost block, which is the one that restores
 _as_it_is = contextlib.nullcontext()
@@ -41,9 +43,11 @@ def one_thread() -> Iterator[None]:
         _limiting.release()
 
 
-def one_thread_for(multiplications: int) -> contextlib.AbstractContextManager[None]:
-    """`one_thread`, unless the largest product is so small that asking would be the main cost."""
-    return _as_it_is if multiplications < SMALL else one_thread()
+def one_thread_for(
+    multiplications: int, small: int = SMALL_MATRICES
+) -> contextlib.AbstractContextManager[None]:
+    """`one_thread`, unless the largest product is so small that there is no need to ask."""
+    return _as_it_is if multiplications < small else one_thread()
 
 
 @functools.cache

@@ -17,8 +17,9 @@ from abc import ABC, abstractmethod
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from scratchrnn.activations import Array
-from scratchrnn.columns import cutter, ones
 
 
 class State(NamedTuple):
@@ -67,9 +68,9 @@ class Cell(ABC):
     def weight_gradients(self, d: Products, steps: Any) -> dict[str, Array]:
         """The gradients of the weights that `forward` used. Called with many steps at once.
 
-        Here the columns of all steps lie side by side: (rows, steps * batch). Every step used
-        the same weights, so their gradient is a sum over time, and a matrix product over
-        these columns is exactly that sum.
+        `steps` looks like one Step, but in its arrays, as in `d`, the columns of all steps lie
+        side by side: (rows, steps * batch). Every step used the same weights, so their gradient
+        is a sum over time, and a matrix product over these columns is exactly that sum.
         """
         # from_state = weights.hh @ previous.h
         gradients = {"hh": d.from_state @ steps.previous.h.T}
@@ -81,12 +82,15 @@ class Cell(ABC):
         return type(self).__name__
 
 
-def per_gate(rows: Array, gates: int) -> tuple[Array, ...]:
+def per_gate(rows: Array, gates: int) -> list[Array]:
     """Cut (gates * hidden, batch) into one (hidden, batch) block per gate, without copying."""
-    return cutter(len(rows), gates)(rows)
+    hidden = len(rows) // gates
+    blocks = []
+    for start in range(0, len(rows), hidden):
+        blocks.append(rows[start : start + hidden])
+    return blocks
 
 
 def sum_columns(d: Array) -> Array:
     """The gradient of a column that was added to every column. Faster than d.sum(axis=1)."""
-    total: Array = d.dot(ones(d.shape[1], d.dtype))
-    return total
+    return d @ np.ones(d.shape[1], d.dtype)

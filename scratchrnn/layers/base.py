@@ -9,7 +9,6 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -31,9 +30,9 @@ class Run:
     saved: Any
     stamp: tuple[Parameters, int]  # which weights made this run
 
-    @cached_property
+    @property
     def state(self) -> Any:
-        """The final state, if the layer has one. It is put together when first asked for."""
+        """The final state. Most layers have none; results.py gives a recurrent layer's."""
         return None
 
 
@@ -44,9 +43,9 @@ class Gradients:
     input: Any  # None where the input is indices
     params: dict[str, Array]
 
-    @cached_property
+    @property
     def state(self) -> Any:
-        """The gradient of the initial state, if the layer has one."""
+        """The gradient of the initial state, likewise."""
         return None
 
 
@@ -67,8 +66,9 @@ class Layer(ABC):
         """From the gradients of run.output and run.state, find all the others."""
 
     def infer(self, x: ArrayLike, state: Any = None, lengths: Lengths = None) -> tuple[Array, Any]:
-        """The output, with dropout off and no record kept, and a stateful layer's final state."""
-        return self.forward(x, state, lengths).output, None
+        """The output and the final state, with dropout off and no record kept."""
+        run = self.forward(x, state, lengths)
+        return run.output, run.state
 
     def __call__(self, x: ArrayLike, state: Any = None, lengths: Lengths = None) -> Any:
         """Inference. A recurrent layer returns (output, state); any other, the output."""

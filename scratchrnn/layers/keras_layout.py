@@ -20,7 +20,8 @@ from scratchrnn.layers.recurrent import Recurrent
 def to_keras(layer: Recurrent) -> list[Array]:
     """Kernel, recurrent kernel and bias, for each direction of each layer."""
     arrays = []
-    for keys in itertools.chain(*layer.keys):
+    for weights in itertools.chain(*layer.weights):
+        keys = weights.keys
         ours = {name: _reorder(layer, layer.params[key]) for name, key in keys.items()}
         arrays += [ours["ih"].T.copy(), ours["hh"].T.copy()]
         if layer.bias:
@@ -45,7 +46,8 @@ def from_keras(layer: Recurrent, arrays: Sequence[ArrayLike]) -> dict[str, Array
         for array, shape in zip(arrays, shapes)
     )
     state_dict: dict[str, Array] = {}
-    for keys in itertools.chain(*layer.keys):
+    for weights in itertools.chain(*layer.weights):
+        keys = weights.keys
         ours = {"ih": next(theirs).T, "hh": next(theirs).T}
         if layer.bias:
             bias = next(theirs)

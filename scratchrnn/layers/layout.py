@@ -116,7 +116,7 @@ class Layout:
         d_columns = d_joined.T if self.batched else d_joined[:, None]
         for i, d_state in enumerate(d_top):
             d_h = d_state.h
-            d_h += d_columns[i * self.hidden : (i + 1) * self.hidden]
+            d_h += d_columns[i * self.hidden : (i + 1) * self.hidden]  # in place
 
     def over_time(self, values: list[Array], reverse: bool) -> Array:
         """One array per step, laid out like the output: in the input's order, NaN in padding."""

@@ -6,6 +6,7 @@ import copy
 import functools
 import itertools
 import warnings
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +16,9 @@ from scratchrnn.activations import Array
 from scratchrnn.cells.base import Cell
 from scratchrnn.layers import checks, initial, pieces, stack
 from scratchrnn.layers.base import Layer, Lengths, Seed
+from scratchrnn.layers.cell_weights import CellWeights
 from scratchrnn.layers.directions import Direction
 from scratchrnn.layers.layout import Layout
-from scratchrnn.layers.pass_weights import PassWeights, pytorch_key
 from scratchrnn.layers.results import RecurrentGradients, RecurrentRun
 from scratchrnn.layers.simple import dropout_mask
 from scratchrnn.machine import one_thread_for
@@ -74,20 +75,19 @@ class Recurrent(Layer):
 
         dtype, directions = checks.float_type(dtype), 2 if bidirectional else 1
         self.cells = [[self.cell] * directions for _ in range(num_layers)]
-        # [layer][direction] -> the cell's name for each weight, such as "hh" -> "weight_hh_l0"
-        self.keys: list[list[dict[str, str]]] = [[] for _ in range(num_layers)]
+        self.weights: list[list[CellWeights]] = [[] for _ in range(num_layers)]  # like the cells
         arrays: dict[str, Array] = {}
         for layer, reverse in itertools.product(range(num_layers), range(directions)):
             features = input_size if layer == 0 else directions * hidden_size
             drawn = initial.cell_weights(
                 self.cell, features, hidden_size, bias, init, forget_bias, self.rng
             )
-            keys = {name: pytorch_key(name, layer, bool(reverse)) for name in drawn}
-            self.keys[layer].append(keys)
-            arrays |= {keys[name]: array.astype(dtype) for name, array in drawn.items()}
+            own = {name: array.astype(dtype) for name, array in drawn.items()}
+            weights = CellWeights(own, layer, bool(reverse))
+            self.weights[layer].append(weights)
+            arrays |= {key: own[name] for name, key in weights.keys.items()}
         super().__init__(arrays)
-        self.weights = [[PassWeights(keys, arrays) for keys in layer] for layer in self.keys]
-        self.largest = max(array.size for array in arrays.values())
+        self.largest_weight = max(array.size for array in arrays.values())
 
     def forward(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
@@ -100,10 +100,11 @@ class Recurrent(Layer):
         if training and self.dropout:
             draw_dropout = functools.partial(dropout_mask, p=self.dropout, rng=self.rng)
 
-        with one_thread_for(self.largest * layout.longest * layout.batch):
+        with self._threads(layout):
             outputs, finals, records = stack.forward(
                 layers, x, layout.real, draw_dropout, self.return_sequences, remember=True
             )
+        # The run takes its final state from the records, when asked.
         return RecurrentRun(layout.output(outputs, finals), records, self.stamp(), layout)
 
     def backward(
@@ -117,7 +118,7 @@ class Recurrent(Layer):
         else:
             layout.add_to_finals(d_finals[-1], d_output)
 
-        with one_thread_for(self.largest * layout.longest * layout.batch):
+        with self._threads(layout):
             d_x, passes = stack.backward(run.saved, d_outputs, d_finals)
 
         d_params: dict[str, Array] = {}
@@ -129,7 +130,7 @@ class Recurrent(Layer):
     def infer(self, x: ArrayLike, state: Any = None, lengths: Lengths = None) -> tuple[Array, Any]:
         x, layout = self._checked_input(x, lengths)
         states = layout.to_states("state", state)
-        with one_thread_for(self.largest * layout.longest * layout.batch):
+        with self._threads(layout):
             outputs, finals = pieces.infer(self._start, x, states, layout, self.return_sequences)
         return layout.output(outputs, finals), layout.from_states(finals)
 
@@ -180,6 +181,10 @@ class Recurrent(Layer):
         for i, cells in enumerate(self.cells):
             layers.append([])
             for j, cell in enumerate(cells):
-                weights = self.weights[i][j].for_cell(self.cell.own_bias, batch)
+                weights = self.weights[i][j].for_cell(cell.own_bias, batch)
                 layers[i].append(Direction(cell, weights, states[i][j]))
         return layers
+
+    def _threads(self, layout: Layout) -> AbstractContextManager[None]:
+        """For speed alone. No product is larger than the largest weight times every column."""
+        return one_thread_for(self.largest_weight * layout.longest * layout.batch)

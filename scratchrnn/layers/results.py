@@ -19,6 +19,7 @@ class RecurrentRun(Run):
 
     @cached_property
     def state(self) -> Any:
+        """The final h, or (h, c). Training seldom needs it, so it is laid out only on request."""
         finals = [[record.states[-1] for record in layer.records] for layer in self.saved]
         return self.layout.from_states(finals)
 

@@ -20,11 +20,11 @@ from scratchrnn.layers.simple import Embedding
 @dataclass(repr=False)
 class ModelRun(Run):
     padding: Mask | None  # (batch, steps): where the input was set to 0
-    stateful: list[int]  # which layers have a state
+    with_state: list[int]  # the indices of the stateful layers
 
     @cached_property
     def state(self) -> Any:
-        return [self.saved[i].state for i in self.stateful]
+        return [self.saved[i].state for i in self.with_state]
 
     @property
     def layers(self) -> list[Any]:
@@ -35,11 +35,11 @@ class ModelRun(Run):
 @dataclass(repr=False)
 class ModelGradients(Gradients):
     layers: list[Any]  # each layer's own gradients
-    stateful: list[int]
+    with_state: list[int]
 
     @cached_property
     def state(self) -> Any:
-        return [self.layers[i].state for i in self.stateful]
+        return [self.layers[i].state for i in self.with_state]
 
 
 class Sequential(Layer):

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from scratchrnn.activations import Array, relu, relu_slope
-from scratchrnn.cells import sum_columns
 from scratchrnn.layers import checks, initial
 from scratchrnn.layers.base import Gradients, Layer, Lengths, Run, Seed
 from scratchrnn.machine import one_thread_for
@@ -40,36 +39,27 @@ class Linear(Layer):
     def forward(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
     ) -> Run:
-        weights = self.params.arrays
-        x = checks.numbers("x", x, weights["weight"].dtype)
+        weight = self.params["weight"]
+        x = checks.numbers("x", x, weight.dtype)
         if x.shape[-1:] != (self.in_features,):
             raise ValueError(f"expected x of shape (..., {self.in_features}); got {x.shape}")
-        x = x.copy()  # in case the caller reuses it
-        with one_thread_for(x.size * self.out_features):
-            output = _times(x, weights["weight"].T)
+        rows = x.copy().reshape(-1, self.in_features)  # a copy, in case the caller reuses x
+        with one_thread_for(len(rows) * weight.size):
+            output = rows.dot(weight.T)  # dot is @, but quicker on a small or thin matrix
         if self.bias:
-            output += weights["bias"]
-        return Run(output, x, self.stamp())
+            output += self.params["bias"]
+        return Run(output.reshape(*x.shape[:-1], self.out_features), rows, self.stamp())
 
     def backward(self, run: Run, d_output: ArrayLike, d_state: Any = None) -> Gradients:
-        d_output = self.checked_gradient(run, d_output)
-        # output = x @ weight.T + bias
-        rows = run.saved.reshape(-1, self.in_features)
-        d_columns = d_output.reshape(-1, self.out_features).T
-        with one_thread_for(rows.size * self.out_features):
-            d_params = {"weight": _times(d_columns, rows)}
-            if self.bias:
-                d_params["bias"] = sum_columns(d_columns)
-            d_x = _times(d_output, self.params.arrays["weight"])
-        return Gradients(d_x, d_params)
-
-
-def _times(x: Array, matrix: Array) -> Array:
-    """x @ matrix, as one product however many axes x has. `dot` takes less time to start."""
-    if x.ndim > 2:
-        return _times(x.reshape(-1, len(matrix)), matrix).reshape(*x.shape[:-1], matrix.shape[1])
-    product: Array = x.dot(matrix)
-    return product
+        d_rows = self.checked_gradient(run, d_output).reshape(-1, self.out_features)
+        rows, weight = run.saved, self.params["weight"]
+        # output = rows @ weight.T + bias
+        with one_thread_for(len(rows) * weight.size):
+            d_params = {"weight": d_rows.T.dot(rows)}
+            d_x = d_rows.dot(weight)
+        if self.bias:
+            d_params["bias"] = d_rows.sum(axis=0)
+        return Gradients(d_x.reshape(*run.output.shape[:-1], self.in_features), d_params)
 
 
 class ReLU(Layer):

@@ -1,8 +1,8 @@
 """`bptt.backward` on a long sequence, a stretch of steps at a time. This is for speed alone.
 
 The gradient of the state is handed from stretch to stretch, and the weights' gradients add up,
-so the result is that of one call. But each stretch fits in the CPU's cache, and between two we
-can see whether the gradient has vanished.
+as in one call. But each stretch fits in the CPU's cache. And between two we round a vanished
+gradient (below 1e-26 in float32) to 0, and skip the steps that then get none.
 """
 
 import functools
@@ -13,9 +13,7 @@ import numpy as np
 from scratchrnn import bptt
 from scratchrnn.activations import Array
 
-STEPS = 32  # in a stretch, or fewer where steps are large, as long as it still has ...
-COLUMNS = 2**10  # ... this many columns, over which to share the cost of adding to d_weights
-NUMBERS = 2**19  # ... and this many numbers, over which to share the cost of a call
+STRETCH = 32  # steps, at most
 
 
 def backward(record: bptt.Record, d_outputs: Array | None, d_state: Any) -> bptt.Gradients:
@@ -48,8 +46,10 @@ def backward(record: bptt.Record, d_outputs: Array | None, d_state: Any) -> bptt
 
 @functools.lru_cache
 def _length(rows: int, batch: int) -> int:
-    """The steps in a stretch, given the shape of a step's products."""
-    return min(STEPS, 1 + max(COLUMNS, NUMBERS // rows) // max(batch, 1))
+    """The steps in a stretch, where each step's products are (rows, batch)."""
+    fit_in_cache = 2**19 // rows  # columns
+    columns = max(fit_in_cache, 1024)  # with fewer, adding to d_weights would take the time
+    return min(STRETCH, 1 + columns // max(batch, 1))
 
 
 def _without_tiny(d_state: Any) -> Any:

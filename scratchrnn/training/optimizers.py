@@ -14,11 +14,9 @@ import numpy as np
 
 from scratchrnn.activations import Array
 from scratchrnn.layers import Gradients, Layer, checks
-from scratchrnn.machine import one_thread_for
+from scratchrnn.machine import SMALL_VECTORS, one_thread_for
 
 G = TypeVar("G", bound=Gradients)
-
-DOT = 32  # OpenBLAS shares out a dot product this many times sooner than a matrix product
 
 
 class DivergedError(FloatingPointError, ValueError):
@@ -41,8 +39,8 @@ class Optimizer(ABC):
         self.vector = np.zeros(sum(array.size for array in self.params.values()), model.dtype)
 
     @abstractmethod
-    def to_change(self, gradient: Array) -> None:
-        """Overwrite the gradient with what to subtract from the weights."""
+    def change(self, gradient: Array) -> Array:
+        """What to subtract from the weights. `gradient` is ours to overwrite."""
 
     def step(self, grads: Gradients) -> None:
         """Move the model's weights, in place, against the gradients from its `backward`."""
@@ -50,18 +48,18 @@ class Optimizer(ABC):
         if not isinstance(grads, Gradients) or grads.params.keys() != arrays.keys():
             came = list(grads.params) if isinstance(grads, Gradients) else type(grads).__name__
             raise ValueError(f"expected what backward() returns, for {list(arrays)}; got {came}")
+
+        # Gather the gradients in the vector, turn that into the change, and deal the change out.
         for name, part in self.parts.items():
             gradient = grads.params[name]
             if gradient.shape != part.shape:
                 raise ValueError(f"expected {name} of shape {part.shape}; got {gradient.shape}")
             part[...] = gradient
-
-        with one_thread_for(DOT * self.vector.size):
-            _check_length("The gradient's length", self.vector)
-            self.to_change(self.vector)
-            _check_length("The step's length", self.vector)
-        for name, part in self.parts.items():
-            arrays[name] -= part
+        with one_thread_for(self.vector.size, SMALL_VECTORS):
+            gradient = _finite("The gradient's length", self.vector)
+            self.vector[...] = _finite("The step's length", self.change(gradient))
+        for name, change in self.parts.items():
+            arrays[name] -= change
         self.params.changed()
 
     @cached_property
@@ -76,9 +74,10 @@ class Optimizer(ABC):
         return {name: value for name, value in vars(self).items() if name != "parts"}
 
 
-def _check_length(what: str, vector: Array) -> None:
+def _finite(what: str, vector: Array) -> Array:
     if not math.isfinite(np.vdot(vector, vector)):
         raise DivergedError(what)
+    return vector
 
 
 class SGD(Optimizer):
@@ -89,10 +88,9 @@ class SGD(Optimizer):
         self.momentum = checks.between("momentum", momentum, 0, 1)
         self.velocity = np.zeros_like(self.vector)
 
-    def to_change(self, gradient: Array) -> None:
-        self.velocity *= self.momentum
-        self.velocity += gradient
-        np.multiply(self.lr, self.velocity, out=gradient)
+    def change(self, gradient: Array) -> Array:
+        self.velocity = self.momentum * self.velocity + gradient
+        return self.lr * self.velocity
 
 
 class Adam(Optimizer):
@@ -113,26 +111,27 @@ class Adam(Optimizer):
         self.sum_of_squares = np.zeros_like(self.vector)  # likewise, by beta2
         self.counts = (0.0, 0.0)  # how many gradients each sum holds, with the same fading
 
-    def to_change(self, gradient: Array) -> None:
+    def change(self, gradient: Array) -> Array:
         beta1, beta2 = self.betas
         self.sum *= beta1
         self.sum += gradient
         self.sum_of_squares *= beta2
         self.sum_of_squares += np.square(gradient, out=gradient)
-        # Dividing by these counts is what the paper calls bias correction.
+        # Divided by these counts, the sums are the paper's m and v after its bias correction.
         count1, count2 = self.counts = (beta1 * self.counts[0] + 1, beta2 * self.counts[1] + 1)
 
-        # lr * (sum / count1) / (sqrt(sum_of_squares / count2) + eps), with no new arrays
+        # lr * (sum / count1) / (sqrt(sum_of_squares / count2) + eps), all in the gradient's array
         root = np.sqrt(self.sum_of_squares, out=gradient)
         root += self.eps * math.sqrt(count2)
-        change = np.divide(self.sum, root, out=root)
+        change: Array = np.divide(self.sum, root, out=root)
         change *= self.lr * math.sqrt(count2) / count1
+        return change
 
 
 def gradient_norm(grads: Gradients) -> float:
     """The length of all the weights' gradients, taken as one vector."""
     vector = np.concatenate(list(grads.params.values()), None, dtype=np.float64)
-    with one_thread_for(DOT * vector.size):
+    with one_thread_for(vector.size, SMALL_VECTORS):
         return math.sqrt(np.vdot(vector, vector))
 
 

@@ -55,7 +55,7 @@ HINTS = [
         "A Step holds just the fields that its class lists, and forward has to fill them all.",
     ),
     (
-        "cannot reshape|values to unpack|equal (division|blocks)",
+        "cannot reshape|values to unpack|equal division",
         "shape",
         "from_input has one block of rows for each name in the class's `gates`, and a State one "
         "array for each field of its `state_type`. Do the counts agree?",
