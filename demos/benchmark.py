@@ -21,6 +21,10 @@ from timing.grid import CELLS, GRID, WIDTHS, measure
 
 ROUNDS = 3  # the two sides take turns, so that a slow spell of the machine hits both
 
+# With these, Linux's allocator keeps freed memory. Without, about every other PyTorch process
+# pays to fetch it again at each step, and its larger LSTMs take up to five times as long.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**31 - 1), "MALLOC_MMAP_MAX_": "0"}
+
 # A table's title -> the two jobs whose times it divides, each as (library, job).
 TABLES = {
     "Training step: times as fast as PyTorch": (("theirs", "train"), ("ours", "train")),
@@ -29,6 +33,15 @@ TABLES = {
     "Padded batch: time over that of a full one": (("ours", "padded"), ("ours", "train")),
     "fit: time over that of a bare loop": (("ours", "fit"), ("ours", "bare loop")),
 }
+
+
+def start(worker, settings):
+    """Start a worker's process with these environment variables, which no other process gets."""
+    before = dict(os.environ)
+    os.environ.update(settings)
+    worker.submit(os.getpid).result()
+    os.environ.clear()
+    os.environ.update(before)
 
 
 def ratio(workers, pair, cell, shape, budget):
@@ -67,6 +80,7 @@ def main():
     with worker() as ours, worker() as theirs:
         workers = {"ours": ours, "theirs": theirs}
         print(ours.submit(report.machine).result(), flush=True)
+        start(theirs, KEEP_MEMORY)
         for title, pair in list(TABLES.items())[: None if arguments.all else 1]:
             results[title] = {
                 shape: [ratio(workers, pair, cell, shape, arguments.seconds) for cell in CELLS]
