@@ -25,14 +25,13 @@ def each_product(weight: Array, bias: Array, x: Array) -> Iterator[Array]:
     _, features, batch = x.shape
     at_once = 1 + BLOCK // (bias.size + 1)
     for start in range(0, len(x), at_once):
-        block = x[start : start + at_once]
-        # All three give weight @ block, which NumPy is slow at when a size is 1.
-        if batch == 1:
-            products = block[:, :, 0].dot(weight.T)[:, :, None]
-        elif features == 1:
-            products = weight * block
-        else:
+        block = x[start : start + at_once]  # (steps, features, batch)
+        if features != 1 and batch != 1:
             products = weight @ block
+        elif features == 1:  # then * gives the same as @, and NumPy's @ is very slow at it
+            products = weight * block
+        else:  # one sequence: with its steps as the rows of a matrix, one product does them all
+            products = block[:, :, 0].dot(weight.T)[:, :, None]
         products += bias[None]  # (1, rows, batch): the same for every step
         yield from itertools.islice(products, len(products))  # iterating to its end is slow
 

@@ -82,13 +82,13 @@ class Cell(ABC):
         return type(self).__name__
 
 
-def per_gate(rows: Array, gates: int) -> list[Array]:
+def per_gate(rows: Array, gates: int) -> tuple[Array, ...]:
     """Cut (gates * hidden, batch) into one (hidden, batch) block per gate, without copying."""
     hidden = len(rows) // gates
     blocks = []
     for start in range(0, len(rows), hidden):
         blocks.append(rows[start : start + hidden])
-    return blocks
+    return tuple(blocks)
 
 
 def sum_columns(d: Array) -> Array:

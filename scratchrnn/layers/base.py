@@ -45,7 +45,7 @@ class Gradients:
 
     @property
     def state(self) -> Any:
-        """The gradient of the initial state, likewise."""
+        """The gradient of the initial state, for a layer that has one."""
         return None
 
 

@@ -34,7 +34,8 @@ class CellWeights:
 
     def name_gradients(self, found: dict[str, Array], d_params: dict[str, Array]) -> None:
         """Put the gradients that the loop found into `d_params`, under PyTorch's names."""
-        d_bias = found["bias"]  # b = b_ih + b_hh, unless the cell has its own bias
+        # b = b_ih + b_hh, so both get its gradient. A cell with its own b_hh has that in `found`.
+        d_bias = found["bias"]
         found = {"bias_ih": d_bias, "bias_hh": d_bias.copy(), **found}
         for name, key in self.keys.items():
             d_params[key] = checks.weight_gradient(found, name, self.arrays[name])

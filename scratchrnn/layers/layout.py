@@ -55,6 +55,7 @@ class Layout:
     def fill_padding(self, sequence: Array, value: float = 0) -> Array:
         """Overwrite the padding of a (steps, features, batch) array of our own, and return it."""
         if self.real is not None:
+            # Inference may bring all the caller's steps, with the last ones filled already.
             sequence[: self.longest].transpose(0, 2, 1)[~self.real] = value
         return sequence
 

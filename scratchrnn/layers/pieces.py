@@ -37,12 +37,12 @@ def infer(
         x = x.astype(layout.dtype, copy=False)
         return stack.forward(layers, x, real, None, want_outputs, remember=False)[:2]
 
-    steps, features, batch = x.shape
+    longest, features, batch = x.shape
     width = max(32, STEP_NUMBERS // layout.hidden)
     length = 1 + PIECE_NUMBERS // (max(features, layout.hidden) * min(batch, width) + 1)
     if layout.directions == 2:
-        length = steps
-    if steps <= length and batch <= width:
+        length = longest
+    if longest <= length and batch <= width:
         return run(x, states, layout.real)
 
     rows = layout.directions * layout.hidden
@@ -50,8 +50,8 @@ def infer(
     for first in range(0, batch, width):
         some = slice(first, first + width)
         carried = [[s._make(part[:, some] for part in s) for s in layer] for layer in states]
-        for t in range(0, steps, length):
-            now = slice(t, min(t + length, steps))
+        for t in range(0, longest, length):
+            now = slice(t, min(t + length, longest))
             real = None if layout.real is None else layout.real[now, some]
             piece, carried = run(x[now, :, some], carried, real)
             if outputs is not None:

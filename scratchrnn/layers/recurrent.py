@@ -75,7 +75,9 @@ class Recurrent(Layer):
 
         dtype, directions = checks.float_type(dtype), 2 if bidirectional else 1
         self.cells = [[self.cell] * directions for _ in range(num_layers)]
-        self.weights: list[list[CellWeights]] = [[] for _ in range(num_layers)]  # like the cells
+        self.weights: list[list[CellWeights]] = [
+            [] for _ in range(num_layers)
+        ]  # [layer][direction]
         arrays: dict[str, Array] = {}
         for layer, reverse in itertools.product(range(num_layers), range(directions)):
             features = input_size if layer == 0 else directions * hidden_size
@@ -153,7 +155,7 @@ class Recurrent(Layer):
         return self.cell.gates if parameter.startswith(gated) else ()
 
     def _checked_input(self, x: ArrayLike, lengths: Lengths) -> tuple[Array, Layout]:
-        """A view of x as (steps, features, batch), and the shapes of this call."""
+        """A view of x as (longest, features, batch), and the shapes of this call."""
         x = checks.sequence(x, self.input_size, self.batch_first)
         if x.ndim == 2:
             steps, batch = len(x), 1
@@ -161,6 +163,7 @@ class Recurrent(Layer):
             batch, steps, _ = x.shape
         else:
             steps, batch, _ = x.shape
+        longest, real = checks.real_steps(lengths, steps, batch)
         layout = Layout(
             x.ndim == 3,
             self.batch_first,
@@ -171,7 +174,8 @@ class Recurrent(Layer):
             self.hidden_size,
             self.cell.state_type,
             self.dtype,
-            *checks.real_steps(lengths, steps, batch),
+            longest,
+            real,
         )
         return layout.to_columns(x), layout
 

@@ -45,7 +45,7 @@ class Linear(Layer):
             raise ValueError(f"expected x of shape (..., {self.in_features}); got {x.shape}")
         rows = x.copy().reshape(-1, self.in_features)  # a copy, in case the caller reuses x
         with one_thread_for(len(rows) * weight.size):
-            output = rows.dot(weight.T)  # dot is @, but quicker on a small or thin matrix
+            output = rows @ weight.T
         if self.bias:
             output += self.params["bias"]
         return Run(output.reshape(*x.shape[:-1], self.out_features), rows, self.stamp())
@@ -55,8 +55,8 @@ class Linear(Layer):
         rows, weight = run.saved, self.params["weight"]
         # output = rows @ weight.T + bias
         with one_thread_for(len(rows) * weight.size):
-            d_params = {"weight": d_rows.T.dot(rows)}
-            d_x = d_rows.dot(weight)
+            d_params = {"weight": d_rows.T @ rows}
+            d_x = d_rows @ weight
         if self.bias:
             d_params["bias"] = d_rows.sum(axis=0)
         return Gradients(d_x.reshape(*run.output.shape[:-1], self.in_features), d_params)

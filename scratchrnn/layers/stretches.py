@@ -14,6 +14,8 @@ from scratchrnn import bptt
 from scratchrnn.activations import Array
 
 STRETCH = 32  # steps, at most
+CACHE = 2**19  # numbers in the products of a stretch: about what the CPU's cache holds
+FEWEST_COLUMNS = 1024  # with fewer in a stretch, adding to d_weights would take the time
 
 
 def backward(record: bptt.Record, d_outputs: Array | None, d_state: Any) -> bptt.Gradients:
@@ -47,8 +49,7 @@ def backward(record: bptt.Record, d_outputs: Array | None, d_state: Any) -> bptt
 @functools.lru_cache
 def _length(rows: int, batch: int) -> int:
     """The steps in a stretch, where each step's products are (rows, batch)."""
-    fit_in_cache = 2**19 // rows  # columns
-    columns = max(fit_in_cache, 1024)  # with fewer, adding to d_weights would take the time
+    columns = max(CACHE // rows, FEWEST_COLUMNS)
     return min(STRETCH, 1 + columns // max(batch, 1))
 
 

@@ -49,7 +49,7 @@ class Optimizer(ABC):
             came = list(grads.params) if isinstance(grads, Gradients) else type(grads).__name__
             raise ValueError(f"expected what backward() returns, for {list(arrays)}; got {came}")
 
-        # Gather the gradients in the vector, turn that into the change, and deal the change out.
+        # `parts` are views of the vector: gradients go in by them, and the change comes out.
         for name, part in self.parts.items():
             gradient = grads.params[name]
             if gradient.shape != part.shape:
