@@ -1,6 +1,6 @@
 """Time scratchrnn beside PyTorch on the CPU. Every figure is a ratio from this one run.
 
-    python demos/benchmark.py                  the training step, about a minute
+    python demos/benchmark.py                  the training step, about two minutes
     python demos/benchmark.py --all            also inference, padding, fit and start-up
 
 Needs PyTorch. Close other programs first. docs/performance.md gives the method and our results.
@@ -19,7 +19,7 @@ from pathlib import Path
 from timing import processes, report
 from timing.grid import CELLS, GRID, WIDTHS, measure
 
-ROUNDS = 3  # the two sides take turns, so that a slow spell of the machine hits both
+ROUNDS = 5  # the two sides take turns, so that a slow spell of the machine hits both
 
 # With these, Linux's allocator keeps freed memory. Without, about every other PyTorch process
 # pays to fetch it again at each step, and its larger LSTMs take up to five times as long.
