@@ -33,10 +33,11 @@ def plot(ratios, out):
 
     figure = new_figure(8, 1.4 + 0.36 * len(ratios))
     axes = figure.subplots()
-    for cell, marker, values in zip(CELLS, "os^", zip(*ratios.values())):
-        axes.scatter(
-            values, list(ratios), color=CELL_COLOURS[cell], marker=marker, label=cell, zorder=2
-        )
+    rows = np.arange(len(ratios))
+    for i, (cell, marker, values) in enumerate(zip(CELLS, "os^", zip(*ratios.values()))):
+        heights = rows + 0.2 * (i - 1)  # a little apart, so that equal ratios all show
+        axes.scatter(values, heights, color=CELL_COLOURS[cell], marker=marker, label=cell, zorder=2)
+    axes.set_yticks(rows, list(ratios))
     axes.axvline(1, color=INK, linewidth=1)
     axes.set(
         xscale="log", xlabel="times as fast as PyTorch (left of the line, we lose)", ylabel="shape"

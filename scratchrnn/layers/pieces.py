@@ -2,16 +2,18 @@
 
 Sequences do not affect one another, so a batch can be cut anywhere. Time can be cut too, by
 handing the state on, unless a reverse direction needs the end of the sequence first.
+`infer` does both for one layer; `by_samples` cuts the batch for a whole model.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from scratchrnn.activations import Array
 from scratchrnn.columns import Mask
-from scratchrnn.layers import stack
+from scratchrnn.layers import checks, stack
+from scratchrnn.layers.base import Lengths
 from scratchrnn.layers.directions import Direction
 from scratchrnn.layers.layout import Layout
 
@@ -19,6 +21,8 @@ States = list[list[Any]]  # [layer][direction]
 
 STEP_NUMBERS = 2**14  # in one state of a piece: a step's arrays then fit in the CPU's cache
 PIECE_NUMBERS = 2**20  # in one layer's input or output, over the steps of a piece
+MODEL_NUMBERS = 2**22  # in what one layer of a model hands to the next
+FEWEST = 32  # sequences in a piece: with fewer, the calls would take the time
 
 
 def infer(
@@ -38,7 +42,7 @@ def infer(
         return stack.forward(layers, x, real, None, want_outputs, remember=False)[:2]
 
     longest, features, batch = x.shape
-    width = max(32, STEP_NUMBERS // layout.hidden)
+    width = max(FEWEST, STEP_NUMBERS // layout.hidden)
     length = 1 + PIECE_NUMBERS // (max(features, layout.hidden) * min(batch, width) + 1)
     if layout.directions == 2:
         length = longest
@@ -61,3 +65,37 @@ def infer(
                 for part, final_part in zip(state, final):
                     part[:, some] = final_part
     return outputs, states
+
+
+def by_samples(
+    infer_all: Callable[[Any, None, Lengths], tuple[Array, Any]],
+    x: Array,
+    lengths: Lengths,
+    widest: int,  # the most features that one layer hands to the next
+) -> tuple[Array, Any]:
+    """A whole model on x, (samples, steps, ...), from zero states."""
+    samples, steps = x.shape[:2]
+    features = max(widest, x.shape[2]) if x.ndim == 3 else widest
+    count = max(FEWEST, MODEL_NUMBERS // (steps * features + 1))
+    if samples <= count:
+        return infer_all(x, None, lengths)
+
+    checks.real_steps(lengths, steps, samples)
+    lengths = None if lengths is None else np.asarray(lengths)
+    finals = []
+    for first in range(0, samples, count):
+        some = slice(first, first + count)
+        piece, final = infer_all(x[some], None, None if lengths is None else lengths[some])
+        if first == 0:
+            output = np.empty((samples, *piece.shape[1:]), piece.dtype)
+        output[some] = piece
+        finals.append(final)
+    return output, _joined(finals)
+
+
+def _joined(states: Sequence[Any]) -> Any:
+    """One state from each piece's. It is h, a State such as (h, c), or a model's list of them."""
+    if isinstance(states[0], np.ndarray):
+        return np.concatenate(states, axis=1)  # (layers * directions, samples, hidden)
+    parts = [_joined(part) for part in zip(*states)]
+    return parts if isinstance(states[0], list) else states[0]._make(parts)

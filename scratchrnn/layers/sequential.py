@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from scratchrnn.activations import Array
 from scratchrnn.columns import Mask
-from scratchrnn.layers import checks
+from scratchrnn.layers import checks, pieces
 from scratchrnn.layers.attention import Attention
 from scratchrnn.layers.base import Gradients, Layer, Lengths, Run
 from scratchrnn.layers.parameters import Parameters
 from scratchrnn.layers.recurrent import Recurrent
-from scratchrnn.layers.simple import Embedding
+from scratchrnn.layers.simple import Embedding, Linear
 
 
 @dataclass(repr=False)
@@ -76,6 +76,8 @@ class Sequential(Layer):
         if len(dtypes := {array.dtype.name for array in arrays.values()}) > 1:
             raise ValueError(f"expected all layers to have one dtype; got {sorted(dtypes)}")
         self.params = Parameters(arrays, parts=tuple(layer.params for layer in layers))
+        self.batch_axes = 2 if isinstance(inner[0], Embedding) else 3  # in a batch of sequences
+        self.widest = _widest(inner)
 
     def forward(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, training: bool = False
@@ -104,13 +106,9 @@ class Sequential(Layer):
         return ModelGradients(d_x, d_params, found, self.with_state)
 
     def infer(self, x: Any, state: Any = None, lengths: Lengths = None) -> tuple[Array, Any]:
-        x, _ = self._without_padding(x, lengths)
-        states, finals = self._one_each("state", state), []
-        for i, layer in enumerate(self.layers):
-            x, final = layer.infer(x, states[i], lengths)
-            if layer.stateful:
-                finals.append(final)
-        return x, finals
+        if state is None and (x := checks.as_array("x", x)).ndim == self.batch_axes:
+            return pieces.by_samples(self._infer_all, x, lengths, self.widest)
+        return self._infer_all(x, state, lengths)
 
     def __call__(
         self, x: ArrayLike, state: Any = None, lengths: Lengths = None, return_state: bool = False
@@ -141,12 +139,21 @@ class Sequential(Layer):
     def __repr__(self) -> str:
         return f"Sequential({', '.join(map(repr, self.layers))})"
 
+    def _infer_all(self, x: Any, state: Any, lengths: Lengths) -> tuple[Array, Any]:
+        x, _ = self._without_padding(x, lengths)
+        states, finals = self._one_each("state", state), []
+        for i, layer in enumerate(self.layers):
+            x, final = layer.infer(x, states[i], lengths)
+            if layer.stateful:
+                finals.append(final)
+        return x, finals
+
     def _without_padding(self, x: Any, lengths: Lengths) -> tuple[Any, Mask | None]:
         """Padding may hold anything, and the small layers do not know to look away from it."""
-        if lengths is None or isinstance(first := next(leaves(self)), Recurrent):
+        if lengths is None or isinstance(next(leaves(self)), Recurrent):
             return x, None
         x = checks.as_array("x", x).copy()
-        if x.ndim != (2 if isinstance(first, Embedding) else 3):
+        if x.ndim != self.batch_axes:
             return x, None
         padding = checks.padding(lengths, *x.shape[:2])
         x[padding] = 0
@@ -174,3 +181,18 @@ def leaves(model: Layer) -> Iterator[Layer]:
             yield from leaves(layer)
     else:
         yield model
+
+
+def _widest(layers: list[Layer]) -> int:
+    """The most features that any of these layers hands on for every step."""
+    widths = [1]
+    for layer in layers:
+        if isinstance(layer, Linear):
+            widths.append(layer.out_features)
+        elif isinstance(layer, Embedding):
+            widths.append(layer.embedding_dim)
+        elif isinstance(layer, Recurrent) and layer.return_sequences:
+            widths.append(layer.hidden_size * (2 if layer.bidirectional else 1))
+        elif isinstance(layer, Recurrent | Attention):
+            break  # from here on there is one row for each sample
+    return max(widths)

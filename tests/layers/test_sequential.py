@@ -1,7 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from scratchrnn import GRU, LSTM, SGD, Dropout, Embedding, Linear, ReLU, Sequential, check_gradients
+from scratchrnn.layers import pieces
 
 X = np.random.default_rng(0).normal(size=(3, 6, 2))
 
@@ -105,3 +108,35 @@ def test_dropout_keeps_the_mean():
     assert dropped.mean() == pytest.approx(1, abs=0.01)
     np.testing.assert_array_equal(Dropout(0.2)(ones), ones)
     assert not Dropout(1).forward(ones, training=True).output.any()
+
+
+@pytest.mark.parametrize("padded", [False, True])
+@pytest.mark.parametrize("embedded", [False, True])
+def test_inference_on_many_samples_equals_a_forward_pass(monkeypatch, padded, embedded):
+    monkeypatch.setattr(pieces, "MODEL_NUMBERS", 1)
+    rng = np.random.default_rng(0)
+    net = (Sequential(Embedding(5, 2, seed=0), *model().layers) if embedded else model()).astype(
+        float
+    )
+    x = rng.integers(5, size=(70, 6)) if embedded else rng.normal(size=(70, 6, 2))
+    lengths = rng.integers(1, 7, 70).tolist() if padded else None
+    output, (lstm, (gru,)) = net(x, lengths=lengths, return_state=True)
+    run = net.forward(x, lengths=lengths)
+    np.testing.assert_allclose(output, run.output, atol=1e-14)
+    np.testing.assert_allclose((lstm.h, lstm.c), run.state[0], atol=1e-14)
+    np.testing.assert_allclose(gru, run.state[1][0], atol=1e-14)
+    with pytest.raises(ValueError, match="expected 70 lengths"):
+        net(x, lengths=[1] * 71)
+
+
+def test_inference_holds_the_middle_outputs_of_a_few_samples_only(monkeypatch):
+    monkeypatch.setattr(pieces, "MODEL_NUMBERS", 2**18)
+    last = GRU(32, 2, batch_first=True, return_sequences=False)
+    net, x = Sequential(GRU(1, 32, batch_first=True), last), np.zeros((1500, 100, 1))
+    net(x[:100])  # loads what the first large call needs
+    tracemalloc.start()
+    net(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    middle = x.size * 32 * 4  # bytes
+    assert peak < middle / 5
