@@ -42,13 +42,12 @@ def plot_gates(
     units, steps  show only these: a list, a range or a slice
     """
     table = gate_table(run, sequence=sequence, layer=layer, reverse=reverse)
-    all_x = run.record().x
-    x = one_sequence(run.layout.from_columns(all_x), run.layout, sequence)
+    x = one_sequence(run.layout.from_columns(run.record().x), run.layout, sequence)
     names = list(range(x.shape[1]) if input_names is None else input_names)
     if len(names) != x.shape[1]:
         raise ValueError(f"expected {x.shape[1]} input_names, one per feature; got {len(names)}")
     labels = pd.Index(range(len(x)) if times is None else list(times))
-    if len(labels) not in (len(x), len(all_x)):
+    if len(labels) not in (len(x), run.layout.steps):
         raise ValueError(f"expected {len(x)} times, one per step; got {len(labels)}")
     units, steps = chosen("units", units, run.layout.hidden), chosen("steps", steps, len(x))
     if not (len(units) and len(steps)):

@@ -75,3 +75,9 @@ def test_a_single_dull_step_can_be_drawn(value):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(ValueError, match=message):
         plot_gates(GRU(2, 3).forward(normal(4, 2)), **mistake)
+
+
+def test_times_may_cover_padding_that_no_sequence_reaches():
+    run = LSTM(2, 3, seed=0).forward(np.ones((6, 2, 2)), lengths=[4, 3])
+    figure = plot_gates(run, sequence=1, times=list("abcdef"))
+    assert [label.get_text() for label in figure.axes[-1].get_xticklabels()] == list("abc")
