@@ -84,6 +84,8 @@ class Cell(ABC):
 
 def per_gate(rows: Array, gates: int) -> tuple[Array, ...]:
     """Cut (gates * hidden, batch) into one (hidden, batch) block per gate, without copying."""
+    if len(rows) % gates:
+        raise ValueError(f"there is no equal division of {len(rows)} rows among {gates} gates")
     hidden = len(rows) // gates
     blocks = []
     for start in range(0, len(rows), hidden):

@@ -10,3 +10,8 @@ def test_per_gate_cuts_rows_without_copying(gates):
     blocks = per_gate(rows, gates)
     np.testing.assert_array_equal(blocks, np.split(rows, gates))
     assert all(np.shares_memory(block, rows) for block in blocks)
+
+
+def test_per_gate_refuses_rows_that_do_not_divide():
+    with pytest.raises(ValueError, match="6 rows"):
+        per_gate(np.zeros((6, 2)), 4)
