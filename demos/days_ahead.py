@@ -61,8 +61,7 @@ def main(arguments: argparse.Namespace) -> None:
     actual = np.concatenate([test.actual for test in tests])
     due = table.index[np.concatenate([test.rows for test in tests]) + horizon - 1]
 
-    weights = sum(array.size for array in model.params.values())
-    print(f"Each {arguments.cell.upper()} model has {weights:,} weights.")
+    print(f"Each {arguments.cell.upper()} model has {model.params.size:,} weights.")
     title = f"1 to {horizon} days ahead, over five folds up to {due[-1]:%Y-%m-%d}"
     results = experiment.report(title, actual, baselines, networks)
     by_day = {

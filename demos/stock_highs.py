@@ -54,8 +54,7 @@ def main(arguments: argparse.Namespace) -> None:
             except FloatingPointError:
                 print(f"{name}: the numbers overflowed, so there is no forecast.")
                 continue
-            weights = sum(array.size for array in model.params.values())
-            costs[name] = {"weights": weights, "CPU seconds": seconds}
+            costs[name] = {"weights": model.params.size, "CPU seconds": seconds}
 
     actual, days, baselines = data.test.actual, data.test.times, data.baselines()
     experiment.report(f"One day ahead, {experiment.span(days)}", actual, baselines, networks)

@@ -81,7 +81,7 @@ def gradient_flow(
     follows it down to about 1e-299, then gives 0; past 1e308 it gives infinity or NaN.
     """
     check_recurrent(recurrent)
-    checks.direction(layer, reverse, recurrent.num_layers, len(recurrent.cells[0]))
+    checks.direction(layer, reverse, recurrent.num_layers, recurrent.directions)
     copy = recurrent.astype(np.float64)
     if d_output is None:
         copy.return_sequences = False
@@ -92,7 +92,7 @@ def gradient_flow(
 
     with np.errstate(over="ignore", invalid="ignore"):
         total = copy.backward(run, d_output).states(layer, reverse)
-        for depth, direction in np.ndindex(copy.num_layers, len(copy.cells[0])):
+        for depth, direction in np.ndindex(copy.num_layers, copy.directions):
             run.record(depth, bool(direction)).weights.hh[...] = 0
         direct = copy.backward(run, d_output).states(layer, reverse)
         rest: dict[str, Array] = {name: total[name] - direct[name] for name in total}

@@ -30,7 +30,7 @@ def hold(
     to combine holds; where they overlap, the later one wins.
     """
     check_recurrent(recurrent)
-    direction = checks.direction(layer, reverse, recurrent.num_layers, len(recurrent.cells[0]))
+    direction = checks.direction(layer, reverse, recurrent.num_layers, recurrent.directions)
     layer, cell = layer % recurrent.num_layers, recurrent.cells[layer][direction]
     if gate not in cell.gates:
         has = f"the gates {', '.join(cell.gates)}" if cell.gates else "no gates"

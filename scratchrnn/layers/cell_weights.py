@@ -13,24 +13,24 @@ def pytorch_key(name: str, layer: int, reverse: bool) -> str:
     return f"{prefix}{name}_l{layer}{'_reverse' if reverse else ''}"
 
 
-class CellWeights:
+def for_cell(arrays: dict[str, Array], own_bias: bool, batch: int) -> Weights:
     """cells/base.py says what becomes of the two biases. The other arrays pass as they are."""
+    arrays = arrays.copy()
+    if "bias_ih" in arrays:
+        b_ih, b_hh = arrays.pop("bias_ih"), arrays.pop("bias_hh")
+    else:  # the layer was made with bias=False
+        b_ih = b_hh = np.zeros(len(arrays["hh"]), arrays["hh"].dtype)
+    if own_bias:
+        arrays["bias"], arrays["bias_hh"] = as_columns(b_ih, batch), as_columns(b_hh, batch)
+    else:
+        arrays["bias"] = as_columns(b_ih + b_hh, batch)
+    return Weights(**arrays)
 
+
+class CellWeights:
     def __init__(self, arrays: dict[str, Array], layer: int, reverse: bool) -> None:
         self.arrays = arrays  # the layer's live ones, by the cell's names: "ih", "hh", ...
         self.keys = {name: pytorch_key(name, layer, reverse) for name in arrays}
-
-    def for_cell(self, own_bias: bool, batch: int) -> Weights:
-        arrays = self.arrays.copy()
-        if "bias_ih" in arrays:
-            b_ih, b_hh = arrays.pop("bias_ih"), arrays.pop("bias_hh")
-        else:  # the layer was made with bias=False
-            b_ih = b_hh = np.zeros(len(arrays["hh"]), arrays["hh"].dtype)
-        if own_bias:
-            arrays["bias"], arrays["bias_hh"] = as_columns(b_ih, batch), as_columns(b_hh, batch)
-        else:
-            arrays["bias"] = as_columns(b_ih + b_hh, batch)
-        return Weights(**arrays)
 
     def name_gradients(self, found: dict[str, Array], d_params: dict[str, Array]) -> None:
         """Put the gradients that the loop found into `d_params`, under PyTorch's names."""

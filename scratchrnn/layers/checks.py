@@ -19,7 +19,7 @@ def numbers(name: str, value: Any, dtype: DTypeLike, shape: Shape | None = None)
     array = real_array(name, value)
     if shape is not None and array.shape != shape:
         raise ValueError(f"expected {name} of shape {shape}; got {array.shape}")
-    return array if array.dtype is dtype else array.astype(dtype, copy=False)
+    return array.astype(dtype, copy=False)
 
 
 def floats(name: str, value: Any) -> Array:
@@ -29,7 +29,7 @@ def floats(name: str, value: Any) -> Array:
 
 
 def real_array(name: str, value: Any) -> Array:
-    array = value if type(value) is np.ndarray else as_array(name, value)
+    array = as_array(name, value)
     if array.dtype.kind not in "fiub":
         came = "None" if value is None else f"values of type {array.dtype}"
         raise ValueError(f"expected {name} to hold real numbers; got {came}")

@@ -21,8 +21,7 @@ def to_keras(layer: Recurrent) -> list[Array]:
     """Kernel, recurrent kernel and bias, for each direction of each layer."""
     arrays = []
     for weights in itertools.chain(*layer.weights):
-        keys = weights.keys
-        ours = {name: _reorder(layer, layer.params[key]) for name, key in keys.items()}
+        ours = {name: _reorder(layer, array) for name, array in weights.arrays.items()}
         arrays += [ours["ih"].T.copy(), ours["hh"].T.copy()]
         if layer.bias:
             biases = np.stack((ours["bias_ih"], ours["bias_hh"]))
@@ -47,12 +46,11 @@ def from_keras(layer: Recurrent, arrays: Sequence[ArrayLike]) -> dict[str, Array
     )
     state_dict: dict[str, Array] = {}
     for weights in itertools.chain(*layer.weights):
-        keys = weights.keys
         ours = {"ih": next(theirs).T, "hh": next(theirs).T}
         if layer.bias:
             bias = next(theirs)
             ours["bias_ih"], ours["bias_hh"] = bias if bias.ndim == 2 else (bias, 0 * bias)
-        state_dict |= {keys[name]: _reorder(layer, array) for name, array in ours.items()}
+        state_dict |= {weights.keys[name]: _reorder(layer, array) for name, array in ours.items()}
     return state_dict
 
 

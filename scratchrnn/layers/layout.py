@@ -108,8 +108,7 @@ class Layout:
         """The caller's output. Without outputs: the top layer's final h, joined."""
         if outputs is not None:
             return self.from_columns(self.fill_padding(outputs))
-        top = finals[-1]
-        joined: Array = top[0].h.copy() if len(top) == 1 else np.concatenate((top[0].h, top[1].h))
+        joined = np.concatenate([state.h for state in finals[-1]])  # (directions * hidden, batch)
         return joined.T if self.batched else joined[:, 0]
 
     def add_to_finals(self, d_top: list[Any], d_joined: Array) -> None:

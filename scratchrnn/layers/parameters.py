@@ -35,6 +35,11 @@ class Parameters(Mapping[str, Array]):
     def __setitem__(self, name: str, value: ArrayLike) -> None:
         self.update({name: value})
 
+    @property
+    def size(self) -> int:
+        """How many numbers there are in all."""
+        return sum(array.size for array in self.arrays.values())
+
     def update(self, values: Mapping[str, ArrayLike]) -> None:
         """Copy in all of `values` or, if any is wrong, none."""
         checked = {}

@@ -16,7 +16,7 @@ from scratchrnn.activations import Array
 from scratchrnn.cells.base import Cell
 from scratchrnn.layers import checks, initial, pieces, stack
 from scratchrnn.layers.base import Layer, Lengths, Seed
-from scratchrnn.layers.cell_weights import CellWeights
+from scratchrnn.layers.cell_weights import CellWeights, for_cell
 from scratchrnn.layers.directions import Direction
 from scratchrnn.layers.layout import Layout
 from scratchrnn.layers.results import RecurrentGradients, RecurrentRun
@@ -73,14 +73,14 @@ class Recurrent(Layer):
         if dropout and num_layers == 1:
             warnings.warn("dropout acts between layers, so with one it does nothing", stacklevel=3)
 
-        dtype, directions = checks.float_type(dtype), 2 if bidirectional else 1
-        self.cells = [[self.cell] * directions for _ in range(num_layers)]
-        self.weights: list[list[CellWeights]] = [
-            [] for _ in range(num_layers)
-        ]  # [layer][direction]
+        dtype = checks.float_type(dtype)
+        self.directions = 2 if bidirectional else 1
+        # Both of these are indexed [layer][direction].
+        self.cells = [[self.cell] * self.directions for _ in range(num_layers)]
+        self.weights: list[list[CellWeights]] = [[] for _ in range(num_layers)]
         arrays: dict[str, Array] = {}
-        for layer, reverse in itertools.product(range(num_layers), range(directions)):
-            features = input_size if layer == 0 else directions * hidden_size
+        for layer, reverse in itertools.product(range(num_layers), range(self.directions)):
+            features = input_size if layer == 0 else self.directions * hidden_size
             drawn = initial.cell_weights(
                 self.cell, features, hidden_size, bias, init, forget_bias, self.rng
             )
@@ -144,7 +144,7 @@ class Recurrent(Layer):
 
     def with_cell(self, cell: Cell, layer: int = 0, reverse: bool = False) -> Self:
         """A twin that shares our weights, but runs `cell` in one layer and direction."""
-        direction = checks.direction(layer, reverse, self.num_layers, len(self.cells[0]))
+        direction = checks.direction(layer, reverse, self.num_layers, self.directions)
         twin = copy.copy(self)
         twin.cells = [list(cells) for cells in self.cells]
         twin.cells[layer][direction] = cell
@@ -170,7 +170,7 @@ class Recurrent(Layer):
             steps,
             batch,
             self.num_layers,
-            len(self.cells[0]),
+            self.directions,
             self.hidden_size,
             self.cell.state_type,
             self.dtype,
@@ -185,7 +185,7 @@ class Recurrent(Layer):
         for i, cells in enumerate(self.cells):
             layers.append([])
             for j, cell in enumerate(cells):
-                weights = self.weights[i][j].for_cell(cell.own_bias, batch)
+                weights = for_cell(self.weights[i][j].arrays, cell.own_bias, batch)
                 layers[i].append(Direction(cell, weights, states[i][j]))
         return layers
 

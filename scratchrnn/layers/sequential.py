@@ -122,10 +122,10 @@ class Sequential(Layer):
         rows = [("layer", "shape", "parameters")]
         for i, layer in enumerate(self.layers):
             x = None if x is None else layer.infer(x)[0]
-            count = sum(array.size for array in layer.params.values())
+            count = layer.params.size
             rows.append((f"{i} {layer!r}", "" if x is None else f"-> {x.shape}", f"{count:,}"))
             rows += [(f"    {name}", str(array.shape), "") for name, array in layer.params.items()]
-        rows.append(("total", "", f"{sum(array.size for array in self.params.values()):,}"))
+        rows.append(("total", "", f"{self.params.size:,}"))
         first, second, third = (max(map(len, column)) for column in zip(*rows))
         return "\n".join(f"{a:{first}}  {b:{second}}  {c:>{third}}".rstrip() for a, b, c in rows)
 
@@ -192,7 +192,7 @@ def _widest(layers: list[Layer]) -> int:
         elif isinstance(layer, Embedding):
             widths.append(layer.embedding_dim)
         elif isinstance(layer, Recurrent) and layer.return_sequences:
-            widths.append(layer.hidden_size * (2 if layer.bidirectional else 1))
+            widths.append(layer.directions * layer.hidden_size)
         elif isinstance(layer, Recurrent | Attention):
             break  # from here on there is one row for each sample
     return max(widths)

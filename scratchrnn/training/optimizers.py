@@ -36,7 +36,7 @@ class Optimizer(ABC):
             raise TypeError(f"expected a layer or model with weights; got {type(model).__name__}")
         self.params = model.params
         self.lr = checks.between("lr", lr, 0)
-        self.vector = np.zeros(sum(array.size for array in self.params.values()), model.dtype)
+        self.vector = np.zeros(self.params.size, model.dtype)
 
     @abstractmethod
     def change(self, gradient: Array) -> Array:

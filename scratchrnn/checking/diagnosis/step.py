@@ -10,7 +10,8 @@ from scratchrnn.activations import Array
 from scratchrnn.cells import Cell, Products, Weights
 from scratchrnn.checking.diagnosis.results import Fault
 from scratchrnn.checking.finite_differences import TOLERANCE, central_difference
-from scratchrnn.columns import AllSteps, as_columns, side_by_side
+from scratchrnn.columns import AllSteps, side_by_side
+from scratchrnn.layers.cell_weights import for_cell
 
 Values = dict[str, Array]
 
@@ -38,11 +39,9 @@ def make_point(cell: Cell, time: int = 0, batch: int = BATCH) -> Point:
 
     rows = blocks(cell) * HIDDEN
     shapes = {"ih": (rows, FEATURES), "hh": (rows, HIDDEN), **cell.extra_weights(HIDDEN)}
-    weights = Weights(**{name: numbers(name, *np.empty(s).shape) for name, s in shapes.items()})
-    b_ih, b_hh = (as_columns(numbers(name, rows) / 2, batch) for name in ("b_ih", "b_hh"))
-    vars(weights).update(
-        {"bias": b_ih, "bias_hh": b_hh} if cell.own_bias else {"bias": b_ih + b_hh}
-    )
+    arrays = {name: numbers(name, *np.empty(s).shape) for name, s in shapes.items()}
+    arrays |= {"bias_ih": numbers("b_ih", rows) / 2, "bias_hh": numbers("b_hh", rows) / 2}
+    weights = for_cell(arrays, cell.own_bias, batch)
     from_input = weights.ih @ numbers(f"x {time}", FEATURES, batch) + weights.bias
     return Point(from_input, state("previous"), weights, state("d_next"))
 

@@ -127,7 +127,7 @@ def forecast(
             layer: Recurrent = BY_NAME[cell.lower()](*sizes, **options)
         else:
             layer = Recurrent(cell, *sizes, **options)
-        head = Linear(hidden * (2 if bidirectional else 1), horizon)
+        head = Linear(layer.directions * hidden, horizon)
         # A head of zeros forecasts "no change", so training starts from persistence.
         head.load_state_dict({name: np.zeros_like(w) for name, w in head.params.items()})
         return Forecaster(

@@ -13,8 +13,7 @@ MOST_WORK_WITH_HOLDS, MOST_WORK = 1e9, 1e10
 
 def work(subject: Subject) -> int:
     """The whole model runs again for each layer and direction. Short runs still have a price."""
-    weights = sum(array.size for array in subject.model.params.values())
-    return weights * len(subject.passes) * max(len(subject.x), 50)
+    return subject.model.params.size * len(subject.passes) * max(len(subject.x), 50)
 
 
 def units_to_show(subject: Subject, units: Selection) -> list[int]:

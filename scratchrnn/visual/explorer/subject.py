@@ -46,7 +46,7 @@ class Subject:
             Pass(part, depth, bool(direction))
             for part, layer in enumerate(self.parts.values())
             if isinstance(layer, Recurrent)
-            for depth, direction in np.ndindex(layer.num_layers, len(layer.cells[0]))
+            for depth, direction in np.ndindex(layer.num_layers, layer.directions)
         ]
         if not self.passes:
             raise ValueError(f"expected a model with a recurrent layer; got {self.model!r}")
